@@ -1,175 +1,173 @@
 // Package copier keeps real copies of virtual objects, for the definitions that ask for them.
 //
-// A definition becomes a plan. The unit of work is a slot: one kind, namespace and name, whoever wants
-// it and whatever is there. What a slot needs is decided from caches alone, and each write then names
-// the state of the object that it was decided on, so a cache that is behind can only cause a conflict.
+// A definition becomes a plan. The unit of work is one copy: a kind, namespace and name, whoever wants
+// it and whatever is there. The controller reads its state from caches, package decision picks one
+// action, and each write then names the state of the object that it was decided on, so a cache that is
+// behind can only cause a conflict.
 package copier
 
 import (
 	"context"
-	"fmt"
-	"net"
+	"iter"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/time/rate"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/metrics"
+	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
 const (
 	bulkWorkers = 32
 	// fewWorkers serve each of the other queues.
 	fewWorkers = 4
-	// requestTimeout bounds all the requests for one slot or status.
-	requestTimeout = 30 * time.Second
-	pollInterval   = 50 * time.Millisecond
+	// fewNamespaces is the most that a change may touch and not be a rollout.
+	fewNamespaces = 8
 )
 
-// Clients are the copier's ways to the cluster.
-type Clients struct {
-	typed    kubernetes.Interface
-	dynamic  dynamic.Interface
-	metadata metadata.Interface
-	// rollouts has a connection to itself, so that no watch or urgent write stands in line behind one.
-	rollouts metadata.Interface
-}
-
-// NewClients returns clients with no rate limit of their own.
-func NewClients(config *rest.Config) (*Clients, error) {
-	config = rest.CopyConfig(config)
-	config.QPS = -1
-	// A warning can quote the object.
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	httpClient, err := rest.HTTPClientFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("making the client for copies: %w", err)
-	}
-	var clients Clients
-	if clients.dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
-		return nil, fmt.Errorf("making the client for copies: %w", err)
-	}
-	if clients.metadata, err = metadata.NewForConfigAndClient(config, httpClient); err != nil {
-		return nil, fmt.Errorf("making the client for copies' metadata: %w", err)
-	}
-	apart := rest.CopyConfig(config)
-	// Clients share a connection unless their dialers differ.
-	apart.Dial = (&net.Dialer{Timeout: requestTimeout}).DialContext
-	if clients.rollouts, err = metadata.NewForConfig(apart); err != nil {
-		return nil, fmt.Errorf("making the client for rollouts: %w", err)
-	}
-	config.ContentType = runtime.ContentTypeProtobuf
-	if clients.typed, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
-		return nil, fmt.Errorf("making the client for consumers: %w", err)
-	}
-	return &clients, nil
-}
-
+// controller writes and deletes copies. Its methods in this file say which copies an event bears on.
 type controller struct {
 	*Clients
-	Options
-	engine    *engine.Engine
-	events    record.EventRecorder
-	consumers *consumer.Consumers
-	// stored has a watch for each kind of definition.
-	stored map[string]*follow.Watch[storedDefinition]
+	options      Options
+	results      results
+	sources      sources
+	honoredKinds []input.Kind
 
-	definitions, statuses workqueue.TypedRateLimitingInterface[engine.Key]
+	plans    *planner
+	copies   *copyCache
+	memories *memories
+	demand   *consumer.Demand
+	restarts *restarter
+	reporter *reporter
+
 	// urgent is for copies that something waits for, which go past the rollouts in bulk.
-	urgent, bulk, restarts slotQueue
-	copyRate, restartRate  *rate.Limiter
-	// resting holds the definitions whose condition was written a moment ago.
-	resting *utilcache.Expiring
-	// revise asks for the watches to be compared with the plans.
-	revise chan struct{}
-	// consumerStirs counts the changes to what is known of consumers.
-	consumerStirs atomic.Uint64
-
-	// mu guards all below, and what changes in a plan. The engine is never called with it held.
-	mu      sync.RWMutex
-	plans   map[engine.Key]*plan
-	claims  claimIndex
-	watches map[schema.GroupKind]*kindWatch
-	memos   map[slot]*memo
-	faults  map[chore]fault
-	// taken holds the slots that a worker has.
-	taken sets.Set[slot]
+	urgent, bulk copyQueue
+	// copyRate is nil if there is no limit.
+	copyRate *rate.Limiter
 }
 
 // Run keeps copies up to date until the context ends. Only one replica may run it.
-func Run(ctx context.Context, e *engine.Engine, clients *Clients, events record.EventRecorder, options Options) {
+func Run(ctx context.Context, e Engine, clients *Clients, events record.EventRecorder, options Options) {
 	if !await(ctx, e.Ready) {
 		return
 	}
+	var running sync.WaitGroup
+	defer running.Wait()
+
 	c := &controller{
-		Clients: clients, Options: options, engine: e, events: events,
-		definitions: workqueue.NewTypedRateLimitingQueue(backoff[engine.Key]()),
-		statuses:    workqueue.NewTypedRateLimitingQueue(backoff[engine.Key]()),
-		urgent:      newSlotQueue(), bulk: newSlotQueue(), restarts: newSlotQueue(),
-		restartRate: rate.NewLimiter(rate.Limit(options.RestartRate), 1),
-		resting:     utilcache.NewExpiring(),
-		revise:      make(chan struct{}, 1),
-		plans:       map[engine.Key]*plan{},
-		claims:      claimIndex{},
-		watches:     map[schema.GroupKind]*kindWatch{},
-		memos:       map[slot]*memo{},
-		faults:      map[chore]fault{},
-		taken:       sets.New[slot](),
+		Clients: clients, options: options, results: e, sources: e, honoredKinds: e.HonoredKinds(),
+		memories: newMemories(), urgent: newCopyQueue(), bulk: newCopyQueue(),
 	}
 	if options.CopyRate > 0 {
 		c.copyRate = rate.NewLimiter(rate.Limit(options.CopyRate), 1)
 	}
-	c.consumers = consumer.New(consumer.Config{
-		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Changed: c.referenceChanged, StateChanged: c.consumersStirred,
+	watches := &watchKeeper{controller: c, revise: make(chan struct{}, 1)}
+	watches.consumers = consumer.New(consumer.Config{
+		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Changed: c.referenceChanged, StateChanged: watches.consumersChanged,
 	})
+	c.plans = newPlanner(e, options, func(key engine.Key, last, next *plan) {
+		if last != next {
+			watches.reviseSoon()
+		}
+		c.planChanged(key, last, next)
+	})
+	c.copies = newCopyCache(clients.metadata, c.existingChanged, watches.reviseSoon)
+	c.demand = consumer.NewDemand(watches.consumers)
+	c.reporter = newReporter(e, clients.metadata, events, c.plans, c.copies, watches.consumers)
+	c.restarts = newRestarter(c, watches.consumers)
 
-	var running sync.WaitGroup
-	defer running.Wait()
-	for _, queue := range []interface{ ShutDown() }{c.definitions, c.statuses, c.urgent, c.bulk, c.restarts} {
-		defer queue.ShutDown()
-	}
-	defer e.Subscribe(c.definitions.Add)()
+	defer e.Subscribe(c.plans.queue.Add)()
 	defer e.SubscribeTargets(c.targetsChanged)()
-	defer metrics.ReportCopies(c.countCopies)()
-	c.followDefinitions(ctx, &running)
+	defer metrics.ReportCopies(c.reporter.countCopies)()
+	c.plans.followDefinitions(ctx, &running, clients.dynamic, c.reporter.statusChanged)
 
-	serve(ctx, &running, 1, c.definitions, c.syncDefinition)
-	serve(ctx, &running, fewWorkers, c.statuses, c.syncStatus)
-	serve(ctx, &running, fewWorkers, c.urgent, c.syncUrgent)
-	serve(ctx, &running, bulkWorkers, c.bulk, c.syncBulk)
-	serve(ctx, &running, fewWorkers, c.restarts, c.syncRestart)
-	if len(e.HonoredKinds()) > 0 {
+	work.Serve(ctx, &running, 1, c.plans.queue, c.plans.sync)
+	work.Serve(ctx, &running, fewWorkers, c.reporter.queue, c.reporter.sync)
+	work.Serve(ctx, &running, fewWorkers, c.urgent, c.syncUrgent)
+	work.Serve(ctx, &running, bulkWorkers, c.bulk, c.syncBulk)
+	work.Serve(ctx, &running, fewWorkers, c.restarts.queue, c.restarts.sync)
+	if len(c.honoredKinds) > 0 {
 		// No watch of stored definitions tells of the translated ones.
 		for _, key := range e.DefinitionKeys() {
-			c.definitions.Add(key)
+			c.plans.queue.Add(key)
 		}
-		running.Go(func() { c.warnOfAnnotations(ctx) })
+		running.Go(func() { warnOfAnnotations(ctx, e, events) })
 	}
-	c.keepWatches(ctx, &running)
+	watches.run(ctx, &running)
 }
 
-// await waits for a condition, and returns false if the context ends first.
-func await(ctx context.Context, done func() bool) bool {
-	return done() || wait.PollUntilContextCancel(ctx, pollInterval, false, func(context.Context) (bool, error) { return done(), nil }) == nil
+// planChanged gets no plan at all for a translated definition that had none, and may still have left copies.
+func (c *controller) planChanged(key engine.Key, last, next *plan) {
+	c.reporter.queue.Add(key)
+	c.enqueueCopiesOf(key)
+	c.enqueueTargets(last)
+	c.enqueueTargets(next)
 }
 
-// awaitLink holds work back during an outage, when the engine's answers may be out of date.
-func (c *controller) awaitLink(ctx context.Context) error {
-	await(ctx, func() bool { return c.engine.Link().Current })
-	return ctx.Err()
+func (c *controller) enqueueCopiesOf(definition engine.Key) {
+	for key := range c.copies.indexed(indexKey(definition)) {
+		c.bulk.Add(itemFor(definition, key))
+	}
+}
+
+func (c *controller) enqueueTargets(p *plan) {
+	if p == nil || !p.writes() {
+		return
+	}
+	for _, namespace := range c.results.TargetNames(p.spec) {
+		c.bulk.Add(itemFor(p.key, p.keyIn(namespace)))
+	}
+	for namespace := range p.outcomes.snapshot() {
+		c.bulk.Add(itemFor(p.key, p.keyIn(namespace)))
+	}
+}
+
+func (c *controller) targetsChanged(spec *resolve.Definition, namespaces iter.Seq[string], count int) {
+	queue := c.bulk
+	if spec.Kind == resolve.KindClusterProjection && count <= fewNamespaces {
+		queue = c.urgent
+	}
+	for namespace := range namespaces {
+		queue.Add(itemFor(engine.KeyOf(spec), copyKey{spec.Copy.GroupKind(), namespace, spec.Copy.Name}))
+	}
+}
+
+func (c *controller) referenceChanged(namespace string, reference consumer.Reference, isNew bool) {
+	queue := c.bulk
+	if isNew {
+		queue = c.urgent
+	}
+	key := keyOfReference(namespace, reference)
+	for _, p := range c.plans.claimants(key) {
+		if p.isOnDemand() {
+			queue.Add(itemFor(p.key, key))
+		}
+	}
+}
+
+func (c *controller) existingChanged(kind schema.GroupKind, before, after *existing, isInitial bool) {
+	if isInitial && !after.needsNoPlan() {
+		// Each plan's copies are queued once the watch has synced.
+		return
+	}
+	if before != nil && before.isPromoted {
+		c.reviewConflicts(kind, before.Name)
+	}
+	if after == nil {
+		after = before
+	}
+	key := copyKey{kind, after.Namespace, after.Name}
+	if after.isCopy() {
+		c.bulk.Add(itemFor(after.markedBy, key))
+	} else if plans := c.plans.claimants(key); len(plans) > 0 {
+		c.bulk.Add(itemFor(plans[0].key, key))
+	} else if before.isCopy() {
+		c.bulk.Add(itemFor(before.markedBy, key))
+	}
 }

@@ -11,22 +11,23 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/client-go/util/workqueue"
 
+	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 func TestLanesTakeTurns(t *testing.T) {
-	queue := newSlotQueue()
+	queue := newCopyQueue()
 	defer queue.ShutDown()
 	for i := range 3 {
-		queue.Add(itemFor(engine.Key{Name: "team"}, slot{name: fmt.Sprint("rollout-", i)}))
+		queue.Add(itemFor(engine.Key{Name: "team"}, copyKey{name: fmt.Sprint("rollout-", i)}))
 	}
 	for i := range 2 {
 		name := fmt.Sprint("tenant-", i)
-		queue.Add(itemFor(engine.Key{Namespace: "team", Name: name}, slot{name: name}))
+		queue.Add(itemFor(engine.Key{Namespace: "team", Name: name}, copyKey{name: name}))
 	}
 	var order []string
 	for queue.Len() > 0 {
@@ -48,7 +49,7 @@ func TestRefusalOfASecretQuotesNothing(t *testing.T) {
 		refusal := refusalOf(err, "write", secrets, true)
 		require.NotNil(t, refusal, err)
 		assert.Equal(t, v1alpha1.ReasonCopyRejected, refusal.Reason)
-		assert.NotContains(t, refusal.Message+kindOfError(err), "hunter2")
+		assert.NotContains(t, refusal.Message+work.KindOfError(err), "hunter2")
 	}
 }
 
@@ -57,7 +58,7 @@ func TestPassingErrorsAreNoRefusals(t *testing.T) {
 	terminating := apierrors.NewForbidden(secrets, "app", errors.New("the namespace is being terminated"))
 	terminating.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
 	for _, err := range []error{
-		nil, errNotYet, errors.New("connection refused"), terminating,
+		nil, work.ErrNotYet, errors.New("connection refused"), terminating,
 		apierrors.NewConflict(secrets, "app", errors.New("modified")), apierrors.NewTooManyRequests("later", 1), apierrors.NewTimeoutError("late", 1),
 	} {
 		assert.Nil(t, refusalOf(err, "write", secrets, false), err)
@@ -65,32 +66,32 @@ func TestPassingErrorsAreNoRefusals(t *testing.T) {
 }
 
 func TestTenThousandFailuresMakeOneShortMessage(t *testing.T) {
-	p := &plan{outcomes: map[string]outcome{"fine": {state: copied}}}
+	p := &plan{}
+	p.outcomes.set("fine", outcome{state: copied})
 	for i := range 10_000 {
-		p.outcomes[fmt.Sprintf("team-%05d", i)] = outcome{failed, conflict("number %d", i)}
+		p.outcomes.set(fmt.Sprintf("team-%05d", i), outcome{state: failed, failure: conflict("number %d", i)})
 	}
-	assert.Equal(t, conflict("copying fails in 10000 namespaces; in team-00000: number 0"), (&controller{}).tally(p).failure(p))
+	assert.Equal(t, conflict("copying fails in 10000 namespaces; in team-00000: number 0"), (&reporter{}).tally(p).failure(p))
 }
 
 func TestARefusedRemovalIsReportedAndNotWaitedFor(t *testing.T) {
-	p := &plan{key: engine.Key{Name: "app"}, outcomes: map[string]outcome{"team": {state: pending}}}
-	c := &controller{faults: map[chore]fault{{slot: slot{namespace: "team"}}: {p.key, *rejected("no")}}}
+	p := &plan{key: engine.Key{Name: "app"}}
+	p.outcomes.set("team", outcome{state: pending})
+	c := &reporter{faults: map[task]fault{{copyKey: copyKey{namespace: "team"}}: {p.key, *rejected("no")}}}
 	assert.Equal(t, tally{failing: 1, first: *rejected("no"), firstNamespace: "team"}, c.tally(p))
 }
 
 func TestACopyThatIsASecretQuotesNoRefusalWhateverItsSources(t *testing.T) {
-	c := &controller{statuses: workqueue.NewTypedRateLimitingQueue(backoff[engine.Key]())}
-	defer c.statuses.ShutDown()
-	p := &plan{intent: intent{kind: input.Secrets}, outcomes: map[string]outcome{}}
-	require.Error(t, c.conclude(&claim{plan: p}, "team", apierrors.NewBadRequest("it holds hunter2")))
-	assert.NotContains(t, p.outcomes["team"].failure.Message, "hunter2")
+	refused, err := outcomeOfWrite(input.Secrets, apierrors.NewBadRequest("it holds hunter2"))
+	require.Error(t, err)
+	assert.NotContains(t, refused.failure.Message, "hunter2")
 }
 
 func TestBadFlagsAreAllNamed(t *testing.T) {
 	good := NewOptions()
 	good.TenantKinds = []string{"ServiceAccount", "NetworkPolicy.networking.k8s.io"}
 	require.NoError(t, good.Validate())
-	err := (&Options{CopyGrace: -1, DemandGrace: -1, CopyRate: -1, TenantKinds: []string{"networkpolicies", "apps/Deployment"}}).Validate()
+	err := (&Options{Graces: decision.Graces{Copy: -1, Demand: -1}, CopyRate: -1, TenantKinds: []string{"networkpolicies", "apps/Deployment"}}).Validate()
 	for _, want := range []string{"--copy-grace", "--demand-grace", "--copy-rate", "--restart-rate", `"networkpolicies"`, `"apps/Deployment"`} {
 		assert.ErrorContains(t, err, want)
 	}

@@ -9,24 +9,26 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 )
 
 // Options are the copier's flags.
 type Options struct {
-	CopyGrace, DemandGrace time.Duration
-	CopyRate, RestartRate  float64
-	TenantKinds            []string
+	Graces                decision.Graces
+	CopyRate, RestartRate float64
+	TenantKinds           []string
 }
 
 // NewOptions returns the defaults.
 func NewOptions() Options {
-	return Options{CopyGrace: 30 * time.Second, DemandGrace: 10 * time.Minute, RestartRate: 1}
+	return Options{Graces: decision.Graces{Copy: 30 * time.Second, Demand: 10 * time.Minute}, RestartRate: 1}
 }
 
 // AddFlags binds the options.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.DurationVar(&o.CopyGrace, "copy-grace", o.CopyGrace, "How long a source or its share must be gone before the copies are deleted.")
-	flags.DurationVar(&o.DemandGrace, "demand-grace", o.DemandGrace, "How long nothing must refer to an OnDemand copy before it is deleted.")
+	flags.DurationVar(&o.Graces.Copy, "copy-grace", o.Graces.Copy, "How long a source or its share must be gone before the copies are deleted.")
+	flags.DurationVar(&o.Graces.Demand, "demand-grace", o.Graces.Demand, "How long nothing must refer to an OnDemand copy before it is deleted.")
 	flags.Float64Var(&o.CopyRate, "copy-rate", o.CopyRate, fmt.Sprintf("The most copies that are written, checked or deleted in a second; 0 leaves only the limit of %d at a time. The first copy for a new reference or namespace does not wait.", bulkWorkers))
 	flags.Float64Var(&o.RestartRate, "restart-rate", o.RestartRate, "The most workloads that restart: OnChange rolls in a second.")
 	flags.StringSliceVar(&o.TenantKinds, "tenant-copy-kinds", o.TenantKinds, "The kinds, beside ConfigMap and Secret, whose copies tenants may fill, as Kind or Kind.group: NetworkPolicy.networking.k8s.io.")
@@ -42,8 +44,8 @@ func (o *Options) Validate() error {
 			errs = append(errs, fmt.Errorf(format, args...))
 		}
 	}
-	require(o.CopyGrace >= 0, "--copy-grace must not be negative")
-	require(o.DemandGrace >= 0, "--demand-grace must not be negative")
+	require(o.Graces.Copy >= 0, "--copy-grace must not be negative")
+	require(o.Graces.Demand >= 0, "--demand-grace must not be negative")
 	require(o.CopyRate >= 0, "--copy-rate must not be negative")
 	require(o.RestartRate > 0, "--restart-rate must be positive")
 	for _, kind := range o.TenantKinds {

@@ -1,7 +1,6 @@
 package copier
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -35,7 +34,7 @@ var (
 	rejected  = failure(v1alpha1.ReasonCopyRejected)
 )
 
-// final is a failure that only a change to the slot or the definition can mend, so it is not tried again.
+// final is a failure that only a change to the object or the definition can mend, so it is not tried again.
 type final struct{ *resolve.Failure }
 
 func statusOf(err error) metav1.Status {
@@ -117,12 +116,4 @@ func blamedFields(status metav1.Status) string {
 		return ""
 	}
 	return " for its " + strings.Join(parts, " and ")
-}
-
-// kindOfError is all that a log may say of an error.
-func kindOfError(err error) string {
-	if errors.Is(err, errNotYet) {
-		return err.Error()
-	}
-	return cmp.Or(string(statusOf(err).Reason), fmt.Sprintf("%T", err))
 }

@@ -35,24 +35,24 @@ func mayMigrate(spec *resolve.Definition, kind input.Kind) bool {
 
 func (p *plan) isTranslatedPush() bool { return p.spec.Translation != nil && !p.spec.Pulls() }
 
-// replicaObstacle says why an occupant is not a plan's to write, or is empty.
-func (c *controller) replicaObstacle(v *scene, p *plan) string {
+// replicaObstacle says why the existing object is not a plan's to write, or is empty.
+func (s *copySync) replicaObstacle(p *plan) string {
 	source, _ := p.spec.SoleSource()
-	switch replica := v.occupant.replica; {
+	switch replica := s.existing.replica; {
 	case p.spec.Pulls() && !replica.IsPulled(), p.isTranslatedPush() && replica.IsPulled():
 		return "is a user's own object, so it is left alone"
-	case v.occupant.isPromoted:
+	case s.existing.isPromoted:
 		return "is a source now, so it is left alone"
-	case v.occupant.markedBy == p.key && !replica.IsPulled():
-	case !replica.IsOf(source, p.kind, v.target, func() []*input.Meta { return c.engine.Namesakes(p.kind, v.name) }):
+	case s.existing.markedBy == p.key && !replica.IsPulled():
+	case !replica.IsOf(source, p.kind, s.target, func() []*input.Meta { return s.sources.Namesakes(p.kind, s.name) }):
 		return "exists and is not known to be a copy of " + source.String() + ", so it is left alone; delete it to have it replaced"
 	}
 	return ""
 }
 
-// isTakenOver reports whether a stored definition, or a pull, claims a slot for the same source.
-func (c *controller) isTakenOver(s slot, target *input.Namespace, source types.NamespacedName) bool {
-	return slices.ContainsFunc(c.claimants(s), func(p *plan) bool {
+// isTakenOver reports whether a stored definition, or a pull, claims a copy for the same source.
+func (pl *planner) isTakenOver(key copyKey, target *input.Namespace, source types.NamespacedName) bool {
+	return slices.ContainsFunc(pl.claimants(key), func(p *plan) bool {
 		own, _ := p.spec.SoleSource()
 		return !p.isTranslatedPush() && p.spec.Migrates() && own == source && p.spec.Targets(target)
 	})
@@ -60,25 +60,23 @@ func (c *controller) isTakenOver(s slot, target *input.Namespace, source types.N
 
 // reviewConflicts follows a change to a source that may have kept replicas of its name from being told apart.
 func (c *controller) reviewConflicts(kind schema.GroupKind, name string) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	for _, p := range c.plans {
-		if !p.writes() || !p.spec.Migrates() || p.slotIn("") != (slot{kind, "", name}) {
+	for _, p := range c.plans.all() {
+		if !p.writes() || !p.spec.Migrates() || p.keyIn("") != (copyKey{kind, "", name}) {
 			continue
 		}
-		for namespace, o := range p.outcomes {
+		for namespace, o := range p.outcomes.snapshot() {
 			if o.state == failed {
-				c.bulk.AddAfter(itemFor(p.key, p.slotIn(namespace)), engineLag)
+				c.bulk.AddAfter(itemFor(p.key, p.keyIn(namespace)), engineLag)
 			}
 		}
 	}
 }
 
 func (w *write) runReplica(ctx context.Context) error {
-	if w.occupant == nil {
+	if w.existing == nil {
 		return w.newReplica(ctx)
 	}
-	live, err := w.getOccupant(ctx, w.scene)
+	live, err := w.getExisting(ctx)
 	if err != nil {
 		return err
 	}
@@ -86,7 +84,7 @@ func (w *write) runReplica(ctx context.Context) error {
 		return err
 	}
 
-	next := w.manifest.Over(live, w.memo.written == w.wanted)
+	next := w.manifest.Over(live, w.memory.written == w.wanted)
 	annotations := next.GetAnnotations()
 	if !w.claim.restartsWorkloads() {
 		delete(annotations, v1alpha1.AnnotationRestartPending)
@@ -95,7 +93,7 @@ func (w *write) runReplica(ctx context.Context) error {
 	}
 	w.restartPending = annotations[v1alpha1.AnnotationRestartPending]
 	next.SetAnnotations(annotations)
-	if slices.ContainsFunc(next.GetOwnerReferences(), manifest.IsDefinition) && !w.occupant.isOwnedBy(w.claim.spec) {
+	if slices.ContainsFunc(next.GetOwnerReferences(), manifest.IsDefinition) && !w.existing.isOwnedBy(w.claim.spec) {
 		if err := w.confirmDefinition(ctx, w.claim.spec); err != nil {
 			return err
 		}

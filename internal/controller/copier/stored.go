@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
 	"github.com/kubemirage/kubemirage/internal/engine"
@@ -50,12 +51,12 @@ func (s *storedDefinition) mentionsCopies() bool {
 	return len(s.kinds) > 0 || meta.FindStatusCondition(s.conditions, v1alpha1.ConditionCopied) != nil
 }
 
-func (c *controller) followDefinitions(ctx context.Context, running *sync.WaitGroup) {
-	c.stored = map[string]*follow.Watch[storedDefinition]{}
+func (pl *planner) followDefinitions(ctx context.Context, running *sync.WaitGroup, client dynamic.Interface, statusChanged func(engine.Key)) {
+	pl.stored = map[string]*follow.Watch[storedDefinition]{}
 	for kind, resource := range definitionResources {
-		c.stored[kind] = follow.Start(ctx, running, follow.Config[storedDefinition]{
+		pl.stored[kind] = follow.Start(ctx, running, follow.Config[storedDefinition]{
 			Resource:  resource.GroupResource(),
-			ListWatch: follow.ListWatch(c.dynamic.Resource(resource)),
+			ListWatch: follow.ListWatch(client.Resource(resource)),
 			Example:   &unstructured.Unstructured{},
 			Reduce:    newStoredDefinition, StateChanged: func() {},
 			Changed: func(before, after *storedDefinition, _ bool) {
@@ -63,16 +64,16 @@ func (c *controller) followDefinitions(ctx context.Context, running *sync.WaitGr
 					after = before
 				}
 				key := engine.Key{Kind: kind, Namespace: after.Namespace, Name: after.Name}
-				c.definitions.Add(key)
-				c.statusChanged(key)
+				pl.queue.Add(key)
+				statusChanged(key)
 			},
 		})
 	}
 }
 
 // storedAs returns nil until the watch shows the definition that a spec is of.
-func (c *controller) storedAs(spec *resolve.Definition) *storedDefinition {
-	if stored := c.stored[spec.Kind].Get(spec.Namespace, spec.Name); stored != nil && stored.UID == spec.UID {
+func (pl *planner) storedAs(spec *resolve.Definition) *storedDefinition {
+	if stored := pl.stored[spec.Kind].Get(spec.Namespace, spec.Name); stored != nil && stored.UID == spec.UID {
 		return stored
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/record"
 
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/translate"
@@ -22,7 +23,7 @@ const (
 )
 
 // warnOfAnnotations sends one event for each fault in an object's annotations, until the context ends.
-func (c *controller) warnOfAnnotations(ctx context.Context) {
+func warnOfAnnotations(ctx context.Context, from annotations, events record.EventRecorder) {
 	type warned struct {
 		of       *translate.Annotated
 		warnings []string
@@ -30,14 +31,14 @@ func (c *controller) warnOfAnnotations(ctx context.Context) {
 	last := map[types.UID]warned{}
 	wait.UntilWithContext(ctx, func(context.Context) {
 		next := make(map[types.UID]warned, len(last))
-		for _, a := range c.engine.Annotated() {
+		for _, a := range from.Annotated() {
 			known := last[a.Meta.UID]
 			if known.of != a {
-				warnings := a.Warnings(c.engine.Namespaces())
+				warnings := a.Warnings(from.Namespaces())
 				warnings = warnings[:min(len(warnings), maxWarnings)]
 				for _, warning := range warnings {
 					if !slices.Contains(known.warnings, warning) {
-						c.events.Event(new(a.Reference()), corev1.EventTypeWarning, reasonBadAnnotation, warning)
+						events.Event(new(a.Reference()), corev1.EventTypeWarning, reasonBadAnnotation, warning)
 					}
 				}
 				known = warned{a, warnings}
@@ -49,8 +50,8 @@ func (c *controller) warnOfAnnotations(ctx context.Context) {
 }
 
 // warnOfFailure stands in for the status that a translated definition does not have.
-func (c *controller) warnOfFailure(p *plan) {
-	condition, known := c.condition(p)
+func (r *reporter) warnOfFailure(p *plan) {
+	condition, known := r.condition(p)
 	if !known {
 		return
 	}
@@ -59,24 +60,24 @@ func (c *controller) warnOfFailure(p *plan) {
 		reason, message = condition.Reason, condition.Message
 	}
 	if reason == v1alpha1.ReasonNotServed {
-		report, known := c.engine.Report(p.key)
+		report, known := r.annotations.Report(p.key)
 		if !known {
-			c.statusChanged(p.key)
+			r.statusChanged(p.key)
 			return
 		}
 		source, _ := p.spec.SoleSource()
 		isRelieved := func(f v1alpha1.NamespaceFailure, target *input.Namespace) bool {
-			return f.Reason == v1alpha1.ReasonNameConflict && c.isTakenOver(p.slotIn(f.Namespace), target, source)
+			return f.Reason == v1alpha1.ReasonNameConflict && r.plans.isTakenOver(p.keyIn(f.Namespace), target, source)
 		}
 		reason, message = "", ""
 		for _, f := range slices.Backward(report.Failures) {
-			if target := c.engine.Namespace(f.Namespace); target != nil && !isRelieved(f, target) {
+			if target := r.results.Namespace(f.Namespace); target != nil && !isRelieved(f, target) {
 				reason, message = f.Reason, "nothing is copied to "+f.Namespace+": "+f.Message
 			}
 		}
 	}
 	if message != "" && message != p.warned {
-		c.events.Event(&p.spec.Translation.Object, corev1.EventTypeWarning, reason, message)
+		r.events.Event(&p.spec.Translation.Object, corev1.EventTypeWarning, reason, message)
 	}
 	p.warned = message
 }

@@ -3,6 +3,7 @@ package copier
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/access"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -26,6 +28,9 @@ const (
 	// After repairBurst repairs of one copy, there is one every repairInterval.
 	repairBurst    = 10
 	repairInterval = 10 * time.Second
+	// Past manyRefusals, a definition's refused copies are tried again at one every retrySpacing.
+	manyRefusals = 10
+	retrySpacing = time.Second
 )
 
 var (
@@ -37,10 +42,9 @@ var (
 	applyOptions = metav1.PatchOptions{FieldManager: manifest.FieldManager, Force: new(true), FieldValidation: metav1.FieldValidationIgnore}
 )
 
-// write is one attempt to make a slot hold a claim's copy.
+// write is one attempt to write a claim's copy.
 type write struct {
-	*controller
-	*scene
+	*copySync
 	claim    *claim
 	wanted   written
 	manifest *manifest.Manifest
@@ -48,55 +52,76 @@ type write struct {
 	restartPending string
 }
 
-func (c *controller) decideWrite(v *scene, by *claim) (action, error) {
-	w := &write{controller: c, scene: v, claim: by, wanted: written{by.spec, by.result.Fingerprint, by.result.Hash()}}
-	switch m := v.memo; {
+// prepareWrite returns nil if the copy needs no request. Its error says when to ask again.
+func (s *copySync) prepareWrite(by *claim) (action, error) {
+	w := &write{copySync: s, claim: by, wanted: written{by.spec, by.result.Fingerprint, by.result.Hash()}}
+	switch m := s.memory; {
 	case w.isVerified() && m.written == w.wanted:
-		c.note(by.plan, v.namespace, outcome{state: copied})
-		if v.occupant.restartPending != "" {
-			c.restarts.Add(itemFor(by.key, v.slot))
+		s.reporter.note(by.plan, s.namespace, outcome{state: copied})
+		if s.existing.restartPending != "" {
+			s.restarts.queue.Add(itemFor(by.key, s.copyKey))
 		}
 		return nil, nil
-	case !w.isVerified() && v.occupant != nil && v.occupant.ResourceVersion == m.replaced:
+	case !w.isVerified() && s.existing != nil && s.existing.ResourceVersion == m.replaced:
 		// The watch has yet to show the last write.
 		return nil, nil
 	case m.written == w.wanted && m.repairs != nil && m.repairs.Tokens() < 1:
-		return nil, postponed(time.Second)
+		return nil, work.Postponed(time.Second)
 	}
-	return func(ctx context.Context) error { return c.conclude(by, v.namespace, w.run(ctx)) }, nil
+	return func(ctx context.Context) error { return w.conclude(w.run(ctx)) }, nil
+}
+
+// conclude notes how the write ended, and returns the error that says when to try again.
+func (w *write) conclude(err error) error {
+	p := w.claim.plan
+	next, err := outcomeOfWrite(p.kind, err)
+	if next == nil {
+		return err
+	}
+	last := w.reporter.note(p, w.namespace, *next)
+	if next.state == copied && last.isForbidden() {
+		// The right that was granted probably holds in the other namespaces too.
+		for _, namespace := range p.outcomes.retryForbidden() {
+			w.bulk.Add(itemFor(p.key, p.keyIn(namespace)))
+		}
+	}
+	if count := p.outcomes.refusals(); next.state == refused && count > manyRefusals {
+		return work.Postponed(retrySpacing + rand.N(2*time.Duration(count)*retrySpacing))
+	}
+	return err
 }
 
 // isVerified reports whether the copy has not changed since it was last found right.
 func (w *write) isVerified() bool {
-	return w.occupant != nil && w.occupant.ResourceVersion == w.memo.version
+	return w.existing != nil && w.existing.ResourceVersion == w.memory.version
 }
 
 func (w *write) run(ctx context.Context) (err error) {
 	if w.manifest, err = manifest.New(w.claim.spec, w.claim.kind, w.namespace, w.claim.result); err != nil {
 		return final{rejected("%v", err)}
 	}
-	if w.occupant == nil && w.memo.owesRestart && w.claim.restartsWorkloads() {
+	if w.existing == nil && w.memory.owesRestart && w.claim.restartsWorkloads() {
 		w.restartPending = restartStamp()
 	}
 	if w.claim.spec.Migrates() {
 		return w.runReplica(ctx)
 	}
-	if w.occupant == nil {
+	if w.existing == nil {
 		return w.create(ctx)
 	}
 	if w.claim.restartsWorkloads() {
-		w.restartPending = w.occupant.restartPending
+		w.restartPending = w.existing.restartPending
 	}
 	// In a rollout it is plain that the copy must change, so each takes one request.
-	if last := w.memo.written; w.isVerified() && last.hash != w.wanted.hash && last.spec.UID == w.claim.spec.UID && !w.claim.restartsWorkloads() {
+	if last := w.memory.written; w.isVerified() && last.hash != w.wanted.hash && last.spec.UID == w.claim.spec.UID && !w.claim.restartsWorkloads() {
 		return w.update(ctx)
 	}
 
-	live, err := w.getOccupant(ctx, w.scene)
+	live, err := w.getExisting(ctx)
 	if err != nil {
 		return err
 	}
-	isAdoption := w.occupant.markedBy != w.claim.key
+	isAdoption := w.existing.markedBy != w.claim.key
 	switch {
 	case isAdoption:
 		w.restartPending = ""
@@ -106,7 +131,7 @@ func (w *write) run(ctx context.Context) (err error) {
 	case w.claim.restartsWorkloads() && w.manifest.IsChangeTo(live) && w.mayHaveWorkloads():
 		w.restartPending = restartStamp()
 	}
-	if err == nil && w.claim.spec.Copy.DeletionPolicy != v1alpha1.DeletionRetain && !w.occupant.isOwnedBy(w.claim.spec) {
+	if err == nil && w.claim.spec.Copy.DeletionPolicy != v1alpha1.DeletionRetain && !w.existing.isOwnedBy(w.claim.spec) {
 		// The garbage collector may have just released the copy, for a definition deleted with --cascade=orphan.
 		err = w.confirmDefinition(ctx, w.claim.spec)
 	}
@@ -116,13 +141,13 @@ func (w *write) run(ctx context.Context) (err error) {
 	return w.update(ctx)
 }
 
-// confirmEmpty fails if the slot has an object that the watch has yet to show.
+// confirmEmpty fails if there is an object that the watch has yet to show.
 func (w *write) confirmEmpty(ctx context.Context) error {
 	_, err := w.metadata.Resource(resourceOf(w.claim.kind)).Namespace(w.namespace).Get(ctx, w.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	return cmp.Or(err, errNotYet)
+	return cmp.Or(err, work.ErrNotYet)
 }
 
 func (w *write) checkType(live *unstructured.Unstructured) error {
@@ -137,7 +162,7 @@ func (w *write) checkAdoption(live *unstructured.Unstructured) error {
 	if err := w.checkType(live); err != nil {
 		return err
 	}
-	isSource, err := w.engine.IsSource(w.kind, w.namespace, w.name)
+	isSource, err := w.sources.IsSource(w.kind, w.namespace, w.name)
 	if isSource {
 		return conflict("%s %s is a source of a definition, so it is not adopted; set another copy.name", w.kind.Kind, w.name)
 	}
@@ -145,12 +170,12 @@ func (w *write) checkAdoption(live *unstructured.Unstructured) error {
 }
 
 func (w *write) mayHaveWorkloads() bool {
-	known, _ := w.consumers.State(consumer.Need{Restart: true})
-	return !known || len(w.consumers.Workloads(w.namespace, w.reference())) > 0
+	known, _ := w.restarts.consumers.State(consumer.Need{Restart: true})
+	return !known || len(w.restarts.consumers.Workloads(w.namespace, w.reference())) > 0
 }
 
 func (w *write) create(ctx context.Context) error {
-	if w.memo.version != "" {
+	if w.memory.version != "" {
 		// Either the watch has yet to show the copy, or the copy has been deleted.
 		if err := w.confirmEmpty(ctx); err != nil {
 			return err
@@ -160,9 +185,9 @@ func (w *write) create(ctx context.Context) error {
 }
 
 func (w *write) update(ctx context.Context) error {
-	err := w.apply(ctx, manifest.Base{UID: w.occupant.UID, ResourceVersion: w.occupant.ResourceVersion})
+	err := w.apply(ctx, manifest.Base{UID: w.existing.UID, ResourceVersion: w.existing.ResourceVersion})
 	if blamesField(err) && w.kind != volumeClaims {
-		return w.recreate(ctx, w.occupant)
+		return w.recreate(ctx, w.existing)
 	}
 	return err
 }
@@ -185,17 +210,17 @@ func (w *write) recreate(ctx context.Context, stored metav1.Object) error {
 func (w *write) replace(ctx context.Context, stored metav1.Object, successor *unstructured.Unstructured, create action) error {
 	trial := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: manifest.FieldManager}
 	if _, err := w.dynamic.Resource(resourceOf(w.claim.kind)).Namespace(w.namespace).Create(ctx, successor, trial); err == nil {
-		return errNotYet
+		return work.ErrNotYet
 	} else if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	// Once the copy is deleted, a shutdown must not keep its successor from being written.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), work.RequestTimeout)
 	defer cancel()
 	if err := w.deleteExactly(ctx, w.claim.kind, stored); err != nil {
 		return err
 	}
-	w.memo.owesRestart = w.restartPending != ""
+	w.memory.owesRestart = w.restartPending != ""
 	return create(ctx)
 }
 
@@ -220,11 +245,11 @@ func (w *write) apply(ctx context.Context, base manifest.Base) error {
 
 // patch has only metadata sent back.
 func (w *write) patch(ctx context.Context, patchType types.PatchType, body []byte, options metav1.PatchOptions) (*metav1.PartialObjectMetadata, error) {
-	if w.memo.written == w.wanted {
-		if w.memo.repairs == nil {
-			w.memo.repairs = rate.NewLimiter(rate.Every(repairInterval), repairBurst)
+	if w.memory.written == w.wanted {
+		if w.memory.repairs == nil {
+			w.memory.repairs = rate.NewLimiter(rate.Every(repairInterval), repairBurst)
 		}
-		w.memo.repairs.Allow()
+		w.memory.repairs.Allow()
 	}
 	stored, err := w.client.Resource(resourceOf(w.claim.kind)).Namespace(w.namespace).Patch(ctx, w.name, patchType, body, options)
 	metrics.CopyWrite.Count(err)
@@ -260,12 +285,12 @@ func (w *write) finish(ctx context.Context, stored metav1.Object) error {
 
 // remember notes that the copy is right at a resourceVersion.
 func (w *write) remember(version string) {
-	w.memo.version, w.memo.written, w.memo.owesRestart = version, w.wanted, false
-	if w.occupant != nil {
-		w.memo.replaced = w.occupant.ResourceVersion
+	w.memory.version, w.memory.written, w.memory.owesRestart = version, w.wanted, false
+	if w.existing != nil {
+		w.memory.replaced = w.existing.ResourceVersion
 	}
 	if w.isVerified() {
-		// Nothing was written, so no event will bring the slot back for a pending restart.
-		w.bulk.Add(itemFor(w.claim.key, w.slot))
+		// Nothing was written, so no event will bring the copy back for a pending restart.
+		w.bulk.Add(itemFor(w.claim.key, w.copyKey))
 	}
 }

@@ -26,7 +26,7 @@ type Replica struct {
 	IsChange bool
 }
 
-// NewReplica returns the copy for an empty slot, with the marks of the tool that would have made it.
+// NewReplica returns the copy to create, with the marks of the tool that would have made it.
 func (m *Manifest) NewReplica(marks map[string]string) Replica {
 	empty := &unstructured.Unstructured{}
 	empty.SetGroupVersionKind(m.kind.GroupVersionKind)

@@ -1,0 +1,86 @@
+package copier
+
+import (
+	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/resolve"
+)
+
+// claim is a plan that has something to write.
+type claim struct {
+	*plan
+	result *resolve.Result
+}
+
+// chooseWriter returns the claim that may write the copy, if any, and notes the other plans' outcomes.
+func (s *copySync) chooseWriter(plans []*plan) *claim {
+	var writer *claim
+	for _, p := range plans {
+		result := s.offer(p)
+		if result == nil {
+			continue
+		}
+		if obstacle := s.obstacle(p, writer); obstacle != "" {
+			s.reporter.note(p, s.namespace, outcome{state: failed, failure: conflict("%s %s %s", s.kind.Kind, s.name, obstacle)})
+		} else {
+			writer = &claim{p, result}
+		}
+	}
+	return writer
+}
+
+// offer returns what a plan would have in the copy, or nil.
+func (s *copySync) offer(p *plan) *resolve.Result {
+	switch target := s.results.Target(p.spec, s.namespace); {
+	case target.State == engine.TargetUnmatched:
+		s.reporter.note(p, s.namespace, outcome{})
+	case target.State == engine.TargetUnknown || !p.recorded:
+	case target.State != engine.TargetServed:
+		s.reporter.note(p, s.namespace, outcome{state: notServed})
+	case p.distrustsSearches && target.Result.Searched:
+		s.reporter.note(p, s.namespace, outcome{state: failed, failure: untrusted(s.kind)})
+	case !p.isOnDemand() || s.holder == p.spec || s.use() == consumer.Used:
+		return target.Result
+	case p.spec.Migrates() && s.existing != nil && s.obstacle(p, nil) == "":
+		// Nothing else keeps this copy up to date any more, and only its own definition can delete it.
+		return target.Result
+	case s.use() == consumer.Unused:
+		s.reporter.note(p, s.namespace, outcome{})
+	}
+	return nil
+}
+
+// obstacle says what keeps a plan from writing the copy, or is empty. chosen is a claim that came before it.
+func (s *copySync) obstacle(p *plan, chosen *claim) string {
+	const otherName = "; set another copy.name"
+	switch {
+	case s.sources.LooksFor(p.spec, s.kind, s.namespace, s.name):
+		// Even while it is absent: a source that is being recreated must find its name free.
+		return "is a source of this definition" + otherName + ", or leave the namespace out"
+	case chosen != nil:
+		return "is the copy of " + chosen.spec.String() + otherName
+	case s.existing == nil && p.spec.Pulls():
+		return "does not exist, and a pull fills only what a user has made"
+	case s.existing == nil:
+		return ""
+	case s.existing.DeletionTimestamp != nil:
+		return "is being deleted, and is held by a finalizer"
+	case s.holder != nil && s.existing.markedBy != p.key && s.holder.Translation == nil && s.isWantedByHolder():
+		return "is the copy of " + s.holder.String() + otherName
+	case p.spec.Migrates():
+		return s.replicaObstacle(p)
+	case s.existing.markedBy == p.key && s.existing.replica != nil && !s.existing.isOwnedBy(p.spec) && !p.adopts():
+		return "has another tool's marks and may hold its user's own keys; set copy.ifExists back to keep those, or to Adopt to replace them"
+	case s.existing.markedBy == p.key:
+		return ""
+	case !p.adopts():
+		return "exists and is not this definition's copy; delete it, set copy.ifExists: Adopt, or set another copy.name"
+	}
+	return ""
+}
+
+// isWantedByHolder is false for a copy that its definition has left behind.
+func (s *copySync) isWantedByHolder() bool {
+	spec := s.holder
+	return asksForCopies(spec) && spec.Copy.GroupKind() == s.kind && spec.Copy.Name == s.name && spec.Targets(s.target)
+}

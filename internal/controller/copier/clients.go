@@ -1,0 +1,53 @@
+package copier
+
+import (
+	"fmt"
+	"net"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+)
+
+// Clients are the copier's ways to the cluster.
+type Clients struct {
+	typed    kubernetes.Interface
+	dynamic  dynamic.Interface
+	metadata metadata.Interface
+	// rollouts has a connection to itself, so that no watch or urgent write stands in line behind one.
+	rollouts metadata.Interface
+}
+
+// NewClients returns clients with no rate limit of their own.
+func NewClients(config *rest.Config) (*Clients, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	// A warning can quote the object.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("making the client for copies: %w", err)
+	}
+	var clients Clients
+	if clients.dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
+		return nil, fmt.Errorf("making the client for copies: %w", err)
+	}
+	if clients.metadata, err = metadata.NewForConfigAndClient(config, httpClient); err != nil {
+		return nil, fmt.Errorf("making the client for copies' metadata: %w", err)
+	}
+	apart := rest.CopyConfig(config)
+	// Clients share a connection unless their dialers differ.
+	apart.Dial = (&net.Dialer{Timeout: work.RequestTimeout}).DialContext
+	if clients.rollouts, err = metadata.NewForConfig(apart); err != nil {
+		return nil, fmt.Errorf("making the client for rollouts: %w", err)
+	}
+	config.ContentType = runtime.ContentTypeProtobuf
+	if clients.typed, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
+		return nil, fmt.Errorf("making the client for consumers: %w", err)
+	}
+	return &clients, nil
+}

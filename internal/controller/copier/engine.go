@@ -1,0 +1,66 @@
+package copier
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/internal/source"
+	"github.com/kubemirage/kubemirage/internal/translate"
+)
+
+const pollInterval = 50 * time.Millisecond
+
+// Engine is all that the copier asks of *engine.Engine, which documents the methods.
+// Only Run sees the whole; each part of the copier gets the side that it needs.
+type Engine interface {
+	results
+	sources
+	annotations
+	Ready() bool
+	Subscribe(changed func(engine.Key)) (cancel func())
+	SubscribeTargets(changed func(spec *resolve.Definition, namespaces iter.Seq[string], count int)) (cancel func())
+}
+
+// results says what each definition gives in each namespace.
+type results interface {
+	Link() source.LinkState
+	Definition(key engine.Key) *resolve.Definition
+	Target(spec *resolve.Definition, namespace string) engine.Target
+	TargetNames(spec *resolve.Definition) []string
+	Namespace(name string) *input.Namespace
+	StoredKind(kind schema.GroupVersionKind) (input.Kind, error)
+}
+
+// sources says which stored objects definitions read.
+type sources interface {
+	LooksFor(spec *resolve.Definition, kind schema.GroupKind, namespace, name string) bool
+	IsSource(kind schema.GroupKind, namespace, name string) (bool, error)
+	Namesakes(kind input.Kind, name string) []*input.Meta
+}
+
+// annotations is about the definitions that other tools' annotations stand for.
+type annotations interface {
+	HonoredKinds() []input.Kind
+	DefinitionKeys() []engine.Key
+	Annotated() []*translate.Annotated
+	Namespaces() []*input.Namespace
+	Report(key engine.Key) (engine.Report, bool)
+}
+
+// await waits for a condition, and returns false if the context ends first.
+func await(ctx context.Context, done func() bool) bool {
+	return done() || wait.PollUntilContextCancel(ctx, pollInterval, false, func(context.Context) (bool, error) { return done(), nil }) == nil
+}
+
+// awaitLink holds work back during an outage, when the engine's answers may be out of date.
+func awaitLink(ctx context.Context, r results) error {
+	await(ctx, func() bool { return r.Link().Current })
+	return ctx.Err()
+}

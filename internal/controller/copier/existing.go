@@ -1,0 +1,97 @@
+package copier
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
+	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/mark"
+	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/internal/translate"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
+)
+
+// existing is what is kept of the object that has a copy's name, whether or not it is a copy.
+type existing struct {
+	metav1.ObjectMeta
+	// markedBy is the definition that its marks name, if it has any.
+	markedBy       engine.Key
+	restartPending string
+	// replica is nil unless annotations say that a replication tool fills it.
+	replica *translate.Replica
+	// isPromoted means that it pulls nothing, and has another tool's annotations to push it.
+	isPromoted bool
+}
+
+func newExisting(object metav1.Object) *existing {
+	o := &existing{ObjectMeta: metav1.ObjectMeta{
+		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
+		ResourceVersion: object.GetResourceVersion(), DeletionTimestamp: object.GetDeletionTimestamp(),
+	}}
+	annotations := object.GetAnnotations()
+	if m, isCopy := mark.Read(o.Namespace, o.Name, annotations); isCopy {
+		o.markedBy = definitionKey(m.DefinitionKind, o.Namespace, m.DefinitionName)
+	}
+	// A clone of a copy has its owner too, but another address.
+	address := annotations[v1alpha1.AnnotationCopy]
+	if owners := object.GetOwnerReferences(); slices.ContainsFunc(owners, manifest.IsDefinition) && (address == "" || address == o.Namespace+"/"+o.Name) {
+		o.OwnerReferences = owners
+		// Someone has removed marks, which is drift if the copy is still owned and was applied by the server.
+		if o.markedBy == (engine.Key{}) && slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Manager == manifest.FieldManager
+		}) {
+			owner := owners[slices.IndexFunc(owners, manifest.IsDefinition)]
+			o.markedBy = definitionKey(owner.Kind, o.Namespace, owner.Name)
+		}
+	}
+	o.replica = translate.ReadReplica(o.Namespace, o.Name, annotations)
+	o.isPromoted = !o.replica.IsPulled() && translate.IsPromoted(annotations)
+	o.restartPending = annotations[v1alpha1.AnnotationRestartPending]
+	return o
+}
+
+func definitionKey(kind, namespace, name string) engine.Key {
+	if kind == engine.KindClusterProjection {
+		namespace = ""
+	}
+	return engine.Key{Kind: kind, Namespace: namespace, Name: name}
+}
+
+func (o *existing) isCopy() bool { return o != nil && o.markedBy != engine.Key{} }
+
+func indexKey(key engine.Key) string {
+	return strings.Join([]string{key.Kind, key.Namespace, key.Name}, "/")
+}
+
+func (o *existing) indexKeys() []string {
+	if !o.isCopy() {
+		return nil
+	}
+	return []string{indexKey(o.markedBy)}
+}
+
+func (o *existing) isOwnedBy(spec *resolve.Definition) bool {
+	return slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == spec.UID })
+}
+
+// isRemovableBy is also true for a pushed replica that has no owner only for the sake of its user's keys.
+func (o *existing) isRemovableBy(spec *resolve.Definition) bool {
+	return o.isOwnedBy(spec) ||
+		spec.Migrates() && !spec.Pulls() && spec.Copy.DeletionPolicy != v1alpha1.DeletionRetain && o.replica != nil && !o.replica.Pulled
+}
+
+// isPushed reports whether a translated push wrote the object. Having no owner, it is the copier's to delete.
+func (o *existing) isPushed() bool {
+	return o != nil && o.replica != nil && !o.replica.Pulled && o.isMarkedByPush()
+}
+
+func (o *existing) isMarkedByPush() bool {
+	_, isPush := translate.PushedBy(o.markedBy.Name)
+	return isPush
+}
+
+// needsNoPlan is true for a copy that may need work although no definition asks for it.
+func (o *existing) needsNoPlan() bool { return o.isPushed() || o.isCopy() && o.isPromoted }

@@ -1,0 +1,95 @@
+package copier
+
+import (
+	"maps"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/resolve"
+)
+
+// reporter is told how the work on each copy ended, and turns that into statuses and metrics.
+type reporter struct {
+	results     results
+	annotations annotations
+	metadata    metadata.Interface
+	events      record.EventRecorder
+	plans       *planner
+	copies      *copyCache
+	consumers   *consumer.Consumers
+	queue       work.Queue[engine.Key]
+	// resting holds the definitions whose condition was written a moment ago.
+	resting *utilcache.Expiring
+
+	mu     sync.Mutex
+	faults map[task]fault
+}
+
+func newReporter(e Engine, client metadata.Interface, events record.EventRecorder, plans *planner, copies *copyCache, consumers *consumer.Consumers) *reporter {
+	return &reporter{
+		results: e, annotations: e, metadata: client, events: events, plans: plans, copies: copies, consumers: consumers,
+		queue: work.NewQueue[engine.Key](), resting: utilcache.NewExpiring(), faults: map[task]fault{},
+	}
+}
+
+// note files an outcome, and returns the one before it.
+func (r *reporter) note(p *plan, namespace string, next outcome) (last outcome) {
+	if last = p.outcomes.set(namespace, next); !last.equals(next) {
+		r.statusChanged(p.key)
+	}
+	return last
+}
+
+// task is a copy's removal, or the restart of its workloads. These can fail while no copy is wanted.
+type task struct {
+	copyKey
+	isRestart bool
+}
+
+// fault is why a task fails.
+type fault struct {
+	definition engine.Key
+	failure    resolve.Failure
+}
+
+// report files a task's refusal, or that it is done. Any other error leaves things as they were.
+func (r *reporter) report(of task, definition engine.Key, refusal *resolve.Failure, err error) {
+	if refusal != nil {
+		r.setFault(of, fault{definition, *refusal})
+	} else if err == nil {
+		r.setFault(of, fault{})
+	}
+}
+
+func (r *reporter) setFault(of task, next fault) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last := r.faults[of]
+	if last == next {
+		return
+	}
+	if r.faults[of] = next; next == (fault{}) {
+		delete(r.faults, of)
+		next = last
+	}
+	r.statusChanged(next.definition)
+}
+
+func (r *reporter) currentFaults() map[task]fault {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.faults)
+}
+
+func (r *reporter) forgetKind(kind schema.GroupKind) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.faults, func(of task, _ fault) bool { return of.kind == kind })
+}
