@@ -69,11 +69,14 @@ spec:
                 properties:
                   deletionPolicy:
                     description: |-
-                      deletionPolicy is for a copy whose definition, namespace match, source, share or last reference
-                      is confirmed gone. With Delete, the default, the definition owns the copy and it is deleted.
-                      With Retain it has no owner reference, and stays.
+                      deletionPolicy is for a copy that is no longer wanted. With Delete, the default, the definition
+                      owns the copy and it is deleted; a ConfigMap or Secret that is in use is first held for the server's
+                      --in-use-grace, unless the definition itself is deleted. With WhenUnused it has no owner reference,
+                      and is held for as long as it is in use, also after the definition is deleted. Under both, a copy
+                      whose share is withdrawn goes even if it is in use. With Retain it has no owner reference, and stays.
                     enum:
                     - Delete
+                    - WhenUnused
                     - Retain
                     type: string
                   group:
@@ -126,7 +129,7 @@ spec:
                   restart:
                     description: |-
                       restart is Never, the default, or OnChange: the Deployments, StatefulSets and DaemonSets that
-                      refer to the copy roll once for each change of its content.
+                      use the copy roll once when the keys that they use differ from what their Pods started with.
                     enum:
                     - Never
                     - OnChange
@@ -140,7 +143,7 @@ spec:
                   when:
                     description: |-
                       when is OnDemand: while something in the namespace refers to the copy's name; Always; or Never,
-                      which treats existing copies as no longer wanted.
+                      which has existing copies deleted at once, in use or not.
                     enum:
                     - OnDemand
                     - Always
@@ -159,6 +162,11 @@ spec:
                   rule: self.?restart.orValue('Never') == 'Never' || (self.?kind.orValue('Secret')
                     in ['ConfigMap', 'Secret'] && (!has(self.group) || size(self.group)
                     == 0))
+                - fieldPath: .deletionPolicy
+                  message: only a ConfigMap or Secret is held while it is in use
+                  rule: self.?deletionPolicy.orValue('Delete') != 'WhenUnused' ||
+                    (self.?kind.orValue('Secret') in ['ConfigMap', 'Secret'] && (!has(self.group)
+                    || size(self.group) == 0))
               expressions:
                 description: expressions compute values, in order, after the merge.
                   At most 32.

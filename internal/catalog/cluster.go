@@ -7,6 +7,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/rest"
@@ -15,9 +16,9 @@ import (
 	aggregator "k8s.io/kube-aggregator/pkg/client/clientset_generated/clientset"
 	apiserviceinformers "k8s.io/kube-aggregator/pkg/client/informers/externalversions/apiregistration/v1"
 
+	"github.com/kubemirage/kubemirage/internal/source"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	"github.com/kubemirage/kubemirage/pkg/generated/clientset/versioned"
-	informers "github.com/kubemirage/kubemirage/pkg/generated/informers/externalversions/kubemirage/v1alpha1"
 )
 
 const byGroup = "group"
@@ -43,9 +44,11 @@ func newCluster(config *rest.Config, reference string, changed func(group string
 		return nil, err
 	}
 	crdResource := apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
+	groupResource := v1alpha1.Resource("virtualgroups")
+	groups := cache.NewListWatchFromClient(own.KubemirageV1alpha1().RESTClient(), groupResource.Resource, metav1.NamespaceAll, fields.Everything())
 	c := &cluster{
 		reference:   reference,
-		groups:      informers.NewVirtualGroupInformer(own, 0, nil),
+		groups:      cache.NewSharedIndexInformer(source.EmptyWithoutCRD(groups, partial, groupResource), &v1alpha1.VirtualGroup{}, 0, nil),
 		apiServices: apiserviceinformers.NewAPIServiceInformer(registration, 0, cache.Indexers{byGroup: indexByGroup}),
 		crds:        metadatainformer.NewFilteredMetadataInformer(partial, crdResource, "", 0, cache.Indexers{byGroup: indexByGroup}, nil).Informer(),
 	}

@@ -45,18 +45,18 @@ func Feed(ctx context.Context, e *Engine, sources *source.Cache, config *rest.Co
 		e.SetDefinition(spec)
 		e.SetDebug(KeyOf(spec), object.GetAnnotations()[v1alpha1.AnnotationDebug] == "true")
 	}
-	projections := storedStream(stored, "projections", &v1alpha1.Projection{},
+	projections := storedStream(stored, metadataClient, "projections", &v1alpha1.Projection{},
 		func(p *v1alpha1.Projection) { define(resolve.FromProjection(p), p) },
 		func(name cache.ObjectName) { e.DeleteDefinition(Key{KindProjection, name.Namespace, name.Name}) })
-	clusterProjections := storedStream(stored, "clusterprojections", &v1alpha1.ClusterProjection{},
+	clusterProjections := storedStream(stored, metadataClient, "clusterprojections", &v1alpha1.ClusterProjection{},
 		func(p *v1alpha1.ClusterProjection) { define(resolve.FromClusterProjection(p), p) },
 		func(name cache.ObjectName) { e.DeleteDefinition(Key{KindClusterProjection, "", name.Name}) })
-	shares := storedStream(stored, "shares", &v1alpha1.Share{}, e.SetShare,
+	shares := storedStream(stored, metadataClient, "shares", &v1alpha1.Share{}, e.SetShare,
 		func(name cache.ObjectName) { e.DeleteShare(name.Namespace, name.Name) })
 
 	others := &remotes{ctx: ctx, engine: e, secrets: core.Secrets(ownNamespace), byName: map[string]*remote{}}
 	defer others.running.Wait()
-	clusters := storedStream(stored, "sourceclusters", &v1alpha1.SourceCluster{}, others.put, func(name cache.ObjectName) { others.remove(name.Name) })
+	clusters := storedStream(stored, metadataClient, "sourceclusters", &v1alpha1.SourceCluster{}, others.put, func(name cache.ObjectName) { others.remove(name.Name) })
 
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -67,10 +67,11 @@ func Feed(ctx context.Context, e *Engine, sources *source.Cache, config *rest.Co
 	return nil
 }
 
-func storedStream[T runtime.Object](stored *client.KubemirageV1alpha1Client, resource string, example T, put func(T), remove func(cache.ObjectName)) *source.Stream {
+func storedStream[T runtime.Object](stored *client.KubemirageV1alpha1Client, crds metadata.Interface, resource string, example T, put func(T), remove func(cache.ObjectName)) *source.Stream {
+	objects := cache.NewListWatchFromClient(stored.RESTClient(), resource, metav1.NamespaceAll, fields.Everything())
 	return &source.Stream{
 		Name:      v1alpha1.Resource(resource).String(),
-		ListWatch: cache.NewListWatchFromClient(stored.RESTClient(), resource, metav1.NamespaceAll, fields.Everything()),
+		ListWatch: source.EmptyWithoutCRD(objects, crds, v1alpha1.Resource(resource)),
 		Example:   example,
 		Put: func(object metav1.Object) {
 			if typed, ok := object.(T); ok {

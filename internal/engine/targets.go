@@ -10,7 +10,6 @@ import (
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/source"
-	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 // TargetState is how a definition stands in one namespace, as far as that matters to its copy there.
@@ -59,7 +58,7 @@ func (e *Engine) Target(spec *resolve.Definition, namespace string) Target {
 	case d.allDirty || d.dirty.Has(namespace):
 		// The failure may be mended already.
 		return Target{}
-	case v.failure().Reason == v1alpha1.ReasonSourceNotFound && !v.outcome.StaleFailure:
+	case v.failure().SourceGone && !v.outcome.StaleFailure:
 		return Target{State: TargetSourceGone}
 	}
 	return Target{State: TargetFailed}

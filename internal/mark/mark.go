@@ -26,6 +26,18 @@ func (m Mark) Annotations(namespace, name string) map[string]string {
 	}
 }
 
+// Annotations are all those that the server puts on a copy.
+var Annotations = []string{
+	v1alpha1.AnnotationCopy, v1alpha1.AnnotationCopyDefinition, v1alpha1.AnnotationCopyOf, v1alpha1.AnnotationCopyHash,
+	v1alpha1.AnnotationCopyConsent, v1alpha1.AnnotationCopyProof, v1alpha1.AnnotationHeldUntil,
+	v1alpha1.AnnotationRestartPending, v1alpha1.AnnotationRestartHistory,
+}
+
+// Address binds a keyed mark to the objects of one kind, namespace and name.
+func Address(kind schema.GroupKind, namespace, name string) string {
+	return kind.String() + "/" + namespace + "/" + name
+}
+
 // Read returns false for an object that is no copy. One that a user cloned from a copy is none,
 // although it has the same annotations.
 func Read(namespace, name string, annotations map[string]string) (Mark, bool) {

@@ -1,6 +1,7 @@
 package mark_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,5 +40,50 @@ func TestOtherObjectsAreNoCopies(t *testing.T) {
 	} {
 		_, isCopy := mark.Read(c.namespace, c.name, c.annotations)
 		assert.False(t, isCopy, c)
+	}
+}
+
+var (
+	key, otherKey = mark.NewKey([]byte("key")), mark.NewKey([]byte("other"))
+	subject       = mark.Subject{Address: "Secret/team-a/regcred", UID: "uid", DefinitionKind: "Projection", DefinitionName: "app"}
+)
+
+func TestAProofHoldsForOneObjectOnly(t *testing.T) {
+	terms := mark.Terms{Policy: "WhenUnused"}
+	proof := key.Prove(subject, terms)
+	assert.Equal(t, "WhenUnused:34b4038091966e582779376c7538139c", proof, "the stored format")
+	assert.Equal(t, terms, key.Verify(subject, proof))
+
+	assert.Zero(t, otherKey.Verify(subject, proof))
+	for _, change := range []func(*mark.Subject){
+		func(s *mark.Subject) { s.Address = "Secret/team-b/regcred" },
+		func(s *mark.Subject) { s.UID = "recreated" },
+		func(s *mark.Subject) { s.DefinitionName = "other" },
+	} {
+		other := subject
+		change(&other)
+		assert.Zero(t, key.Verify(other, proof), other)
+	}
+	migrated := key.Prove(subject, mark.Terms{Policy: "Delete", Migrated: true})
+	assert.Equal(t, mark.Terms{Policy: "Delete", Migrated: true}, key.Verify(subject, migrated))
+	for _, forged := range []string{"", "WhenUnused", "WhenUnused:", strings.Replace(migrated, "Delete+Migrate", "WhenUnused", 1)} {
+		assert.Zero(t, key.Verify(subject, forged), forged)
+	}
+}
+
+func TestASealedTextOpensForOneObjectOnly(t *testing.T) {
+	sealed := key.Seal(subject.Address, []byte("text"))
+	assert.Equal(t, "QDylY4c4ZDw2Qs14rwv45s9XOEkZeo4A7x/sUt8II3A", sealed, "the stored format")
+	text, opens := key.Open(subject.Address, sealed)
+	assert.True(t, opens)
+	assert.Equal(t, "text", string(text))
+
+	_, opens = key.Open("Secret/team-b/regcred", sealed)
+	assert.False(t, opens)
+	_, opens = otherKey.Open(subject.Address, sealed)
+	assert.False(t, opens)
+	for _, damaged := range []string{"", "none", "!", sealed[1:]} {
+		_, opens = key.Open(subject.Address, damaged)
+		assert.False(t, opens, damaged)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"k8s.io/component-base/metrics/legacyregistry"
 )
 
-// Copies counts the copies that definitions want, by state.
-type Copies struct{ Current, Pending, NotServed, Failed int }
+// Copies counts the copies that definitions want, or that are held, by state.
+type Copies struct{ Current, Pending, Held, NotServed, Failed int }
 
 // CopyOperation is a kind of request that the copier makes.
 type CopyOperation string
@@ -21,7 +21,7 @@ const (
 )
 
 var (
-	copies         = describe("kubemirage_copies", "Copies that definitions want, by state. Only the leader reports them.", "state")
+	copies         = describe("kubemirage_copies", "Copies that definitions want, or that are held, by state. Only the leader reports them.", "state")
 	copyOperations = metrics.NewCounterVec(&metrics.CounterOpts{
 		Name: "kubemirage_copy_operations_total",
 		Help: "Copies that were written or deleted, and workloads that were restarted.",
@@ -64,7 +64,7 @@ func (c *copiesCollector) CollectWithStability(out chan<- metrics.Metric) {
 		return
 	}
 	n := (*count)()
-	for state, value := range map[string]int{"current": n.Current, "pending": n.Pending, "not_served": n.NotServed, "failed": n.Failed} {
+	for state, value := range map[string]int{"current": n.Current, "pending": n.Pending, "held": n.Held, "not_served": n.NotServed, "failed": n.Failed} {
 		out <- metrics.NewLazyConstMetric(copies, metrics.GaugeValue, float64(value), state)
 	}
 }

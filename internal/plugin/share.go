@@ -38,14 +38,17 @@ ClusterProjection of its name. The object's own namespace is left out.
 With --offer it creates a Share instead, which needs no right beyond the object's
 namespace: nothing appears, but Projections in those namespaces may read it.
 
+With --copy, add --deletion-policy=WhenUnused to have a copy that is in use outlast
+a mistake, even the deletion of the ClusterProjection. It goes once it is unused.
+
 A second run adds to the first; with --replace it states everything anew. An
 object of that name that this command did not make for the same source is never
 changed. To stop sharing, delete the ClusterProjection or the Share.`,
 		Example: `  # A VirtualConfigMap in every team's namespace
   kubectl mirage share configmap/settings -n platform --with 'team-*'
 
-  # A real pull Secret wherever a workload names it
-  kubectl mirage share secret/regcred -n platform --with '*' --except 'kube-*' --copy=OnDemand
+  # A real pull Secret wherever a workload names it, and for as long as one does
+  kubectl mirage share secret/regcred -n platform --with '*' --except 'kube-*' --copy=OnDemand --deletion-policy=WhenUnused
 
   # Let one team read two keys
   kubectl mirage share secret/postgres -n db --with billing --offer --keys username,password
@@ -62,6 +65,8 @@ changed. To stop sharing, delete the ClusterProjection or the Share.`,
 	flags.BoolVar(&request.Offer, "offer", false, "Only let Projections in those namespaces read it")
 	flags.BoolVar(&request.Replace, "replace", false, "Drop the namespaces and copies of earlier runs, and allow other --keys")
 	copying := addSwitch(cmd, "copy", "Write real copies too: Always, or OnDemand for where something refers to one", string(v1alpha1.CopyAlways), string(v1alpha1.CopyOnDemand))
+	flags.StringVar((*string)(&request.DeletionPolicy), "deletion-policy", "", "With --copy, what happens to a copy that is no longer wanted: Delete, WhenUnused or Retain")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("deletion-policy", cobra.FixedCompletions(sharing.DeletionPolicies, cobra.ShellCompDirectiveNoFileComp)))
 	dryRun := addSwitch(cmd, "dry-run", "Write nothing: client, or server to have the cluster check the request", dryRunClient, dryRunServer)
 	output := addOutputFlag(cmd, outputReport, outputYAML, outputJSON)
 	for _, flag := range []string{"with", "except"} {

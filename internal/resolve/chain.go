@@ -40,7 +40,7 @@ func (l *lookup) findVirtual() error {
 		}
 		object := upstream.asSource(l.request.Kind, claim.Namespace.Name)
 		if view := l.request.VirtualView(object, upstream.secrecy); view != nil {
-			return l.consider(object, view)
+			return l.consider(object, view, upstream)
 		}
 		return nil
 	})
@@ -157,11 +157,13 @@ func (e *evaluation) upstreamFailure(claim Claim, failure *Failure) *Failure {
 	}
 	kind := claim.Definition.VirtualKind
 	subject := describeObject(e.source, kind, claim.objectName())
-	if kind == kinds.ConfigMap.GroupKind && claim.Namespace.Name == e.Namespace.Name {
-		return fail(failure.Reason, "%s is not served: %s", subject, failure.Message)
-	}
-	return fail(failure.Reason, "%s is not served; for the cause, run: kubectl mirage explain -n %s %s/%s",
+	passed := fail(failure.Reason, "%s is not served; for the cause, run: kubectl mirage explain -n %s %s/%s",
 		subject, claim.Namespace.Name, strings.ToLower(kind.String()), claim.Definition.VirtualName)
+	if kind == kinds.ConfigMap.GroupKind && claim.Namespace.Name == e.Namespace.Name {
+		passed = fail(failure.Reason, "%s is not served: %s", subject, failure.Message)
+	}
+	passed.SourceGone = failure.SourceGone && e.source.namesOneObject()
+	return passed
 }
 
 // cycle names the members that the root's readers may know of: those in its own namespace, and

@@ -70,10 +70,10 @@ func (e *evaluation) findRemote(source *sourcePlan) (*lookup, error) {
 // clusterNotFound is the same for a cluster that exists and does not allow the namespace.
 func (e *evaluation) clusterNotFound() *Failure {
 	if e.Definition.Kind == KindProjection {
-		return fail(v1alpha1.ReasonSourceNotFound, "%s: no SourceCluster %s has %s in its allowedNamespaces; ask an administrator, or set optional: true",
+		return sourceGone("%s: no SourceCluster %s has %s in its allowedNamespaces; ask an administrator, or set optional: true",
 			e.source.place, e.source.Cluster, e.Namespace.Name)
 	}
-	return fail(v1alpha1.ReasonSourceNotFound, "%s: there is no SourceCluster %s; create it, or set optional: true", e.source.place, e.source.Cluster)
+	return sourceGone("%s: there is no SourceCluster %s; create it, or set optional: true", e.source.place, e.source.Cluster)
 }
 
 // remoteNamespace has labels only if the search needs them, since a credential may not be able to read namespaces.

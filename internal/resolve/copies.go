@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubemirage/kubemirage/internal/glob"
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/kinds"
 	"github.com/kubemirage/kubemirage/internal/mark"
@@ -62,6 +63,22 @@ func isSearch(source *v1alpha1.Source) bool {
 	return source.Search != nil || IsClusterGlob(source.Cluster)
 }
 
+// namesOneObject is false for a selector and a search.
+func (s *sourcePlan) namesOneObject() bool { return s.selector == nil && !isSearch(s.Source) }
+
+// Excepts reports whether a ClusterProjection leaves a namespace out in so many words.
+func (d *Definition) Excepts(namespace string) bool {
+	return glob.MatchAny(d.namespaces.Except, namespace)
+}
+
+// DeletionPolicy is that of the definition's copies, with its default.
+func (d *Definition) DeletionPolicy() v1alpha1.DeletionPolicy {
+	if d.Copy == nil || d.Copy.DeletionPolicy == "" {
+		return v1alpha1.DeletionDelete
+	}
+	return d.Copy.DeletionPolicy
+}
+
 // Mark is what the definition's copies are known by.
 func (d *Definition) Mark() mark.Mark {
 	return mark.Mark{DefinitionKind: d.Kind, DefinitionName: d.Name, VirtualKind: d.VirtualKind, VirtualName: d.VirtualName}
@@ -75,7 +92,7 @@ func (r *Result) IsSecret() bool { return r.kind.Secret }
 
 // skips keeps selectors and searches from finding copies, which would feed a result back into itself.
 func (l *lookup) skips(meta *input.Meta) bool {
-	if l.source.selector == nil && !isSearch(l.source.Source) {
+	if l.source.namesOneObject() {
 		return false
 	}
 	_, isCopy := mark.Read(meta.Namespace, meta.Name, meta.Annotations)

@@ -14,6 +14,9 @@ import (
 // Failure says why a virtual object is not served. Its message holds nothing secret.
 type Failure struct {
 	Reason, Message string
+	// SourceGone says that what the definition asks for is absent or not shared. It is false when an
+	// object that a selector or a search found fails itself, since anyone may have put that object there.
+	SourceGone bool
 }
 
 func (f *Failure) Error() string { return f.Reason + ": " + f.Message }
@@ -28,6 +31,12 @@ func fail(reason, format string, args ...any) *Failure {
 		message = strings.ToValidUTF8(message[:kept]+"..."+message[len(message)-kept:], "")
 	}
 	return &Failure{Reason: reason, Message: message}
+}
+
+func sourceGone(format string, args ...any) *Failure {
+	failure := fail(v1alpha1.ReasonSourceNotFound, format, args...)
+	failure.SourceGone = true
+	return failure
 }
 
 // printable keeps what a message quotes from starting a line of its own in a log or a terminal.

@@ -22,7 +22,7 @@ import (
 
 // finish turns the merged document into a valid object of the virtual kind.
 func (b *builder) finish() (*Result, *Failure) {
-	result := &Result{definition: b.Definition, kind: b.kind, serial: input.NextSerial(), Searched: b.searched()}
+	result := &Result{definition: b.Definition, kind: b.kind, serial: input.NextSerial(), Searched: b.searched(), consents: b.consents()}
 	finishContent := b.finishStructured
 	if b.kind == kinds.ConfigMap || b.kind == kinds.Secret {
 		finishContent = b.finishText

@@ -33,6 +33,8 @@ type match struct {
 	order  int64
 	// cluster is nil for this one.
 	cluster *Cluster
+	// upstream is nil for a stored object.
+	upstream *Result
 }
 
 func (e *evaluation) lookUp(source *sourcePlan) (found, error) {
@@ -58,7 +60,7 @@ func (e *evaluation) lookUp(source *sourcePlan) (found, error) {
 			owners, err = e.owners(m)
 			result.members = append(result.members, owners...)
 		}
-		result.members = append(result.members, member{View: m.view})
+		result.members = append(result.members, member{View: m.view, object: m.object, upstream: m.upstream})
 		return err
 	})
 	return result, err
@@ -132,7 +134,7 @@ func (l *lookup) isSearched(name string) (bool, error) {
 }
 
 // consider takes an object that may be read, and keeps it if the source asks for it.
-func (l *lookup) consider(object *input.Object, view *access.View) error {
+func (l *lookup) consider(object *input.Object, view *access.View, upstream *Result) error {
 	if l.source.selector != nil && !l.query.Matches(object.Meta) {
 		return nil
 	}
@@ -147,7 +149,7 @@ func (l *lookup) consider(object *input.Object, view *access.View) error {
 			"%s: it has no public keys, so a selector cannot pick it for a %s; declare some in the annotation %s, narrow the selector, or use a secret virtual kind",
 			describe(l.source, view), l.kind.Kind, v1alpha1.AnnotationPublicKeys)
 	}
-	m := match{view: view, object: object, cluster: l.cluster}
+	m := match{view: view, object: object, cluster: l.cluster, upstream: upstream}
 	if order, given := object.Meta.Annotations[v1alpha1.AnnotationOrder]; given && l.source.selector != nil {
 		var err error
 		if m.order, err = strconv.ParseInt(strings.TrimSpace(order), 10, 64); err != nil {
@@ -191,17 +193,17 @@ func (l *lookup) notFound() *Failure {
 	}
 	what += inCluster(source.Cluster)
 	if l.Definition.Translation != nil {
-		return fail(v1alpha1.ReasonSourceNotFound, "%s among the objects whose annotations allow %s; create it, or correct them", what, l.Namespace.Name)
+		return sourceGone("%s among the objects whose annotations allow %s; create it, or correct them", what, l.Namespace.Name)
 	}
 	if l.request.NeedsShare(l.query.Namespace) {
-		return fail(v1alpha1.ReasonSourceNotFound, "%s: %s among the objects shared with %s; create it and %s, or set optional: true",
+		return sourceGone("%s: %s among the objects shared with %s; create it and %s, or set optional: true",
 			source.place, what, l.Namespace.Name, l.howToShare())
 	}
 	if source.Cluster != "" {
-		return fail(v1alpha1.ReasonSourceNotFound, "%s: %s; create it, check sourceNamespaces and the annotation %s, or set optional: true",
+		return sourceGone("%s: %s; create it, check sourceNamespaces and the annotation %s, or set optional: true",
 			source.place, what, v1alpha1.AnnotationShareClusters)
 	}
-	return fail(v1alpha1.ReasonSourceNotFound, "%s: %s; create it, or set optional: true", source.place, what)
+	return sourceGone("%s: %s; create it, or set optional: true", source.place, what)
 }
 
 func (l *lookup) howToShare() string {

@@ -45,7 +45,7 @@ func (e *evaluation) owners(start match) ([]member, error) {
 		if err := e.read(owner.object, owner.view); err != nil {
 			return nil, err
 		}
-		owners, seen, child = append(owners, member{owner.view, true}), append(seen, owner.object), owner
+		owners, seen, child = append(owners, member{View: owner.view, object: owner.object, isOwner: true}), append(seen, owner.object), owner
 	}
 }
 
@@ -105,7 +105,9 @@ func (e *evaluation) ownerNotFound(child match, reference *metav1.OwnerReference
 	if child.view.HasPublicMetadata() {
 		owner += " " + reference.Kind + " " + reference.Name
 	}
-	return fail(v1alpha1.ReasonSourceNotFound,
+	failure := fail(v1alpha1.ReasonSourceNotFound,
 		"%s: %s is not found among the objects shared with %s; an owner needs a share, must have the reference's UID, and is never a Secret",
 		describe(e.source, child.view), owner, e.Namespace.Name)
+	failure.SourceGone = e.source.namesOneObject()
+	return failure
 }

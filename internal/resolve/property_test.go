@@ -160,7 +160,7 @@ func TestExplanationMatchesTheResult(t *testing.T) {
 			explanation := explain(t, e)
 			require.Equal(t, e.Result != nil, explanation.Served)
 			if e.Failure != nil {
-				require.Equal(t, *e.Failure, resolve.Failure{Reason: explanation.Reason, Message: explanation.Message})
+				require.Equal(t, []string{e.Failure.Reason, e.Failure.Message}, []string{explanation.Reason, explanation.Message})
 				continue
 			}
 			var served struct {

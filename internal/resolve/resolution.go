@@ -83,7 +83,10 @@ type found struct {
 // member is one object of a source.
 type member struct {
 	*access.View
-	isOwner bool
+	object *input.Object
+	// upstream is nil for a stored object.
+	upstream *Result
+	isOwner  bool
 }
 
 // evaluate returns input.ErrPending or a *Failure as its error.

@@ -8,12 +8,14 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/kinds"
+	"github.com/kubemirage/kubemirage/internal/mark"
 	"github.com/kubemirage/kubemirage/internal/merge"
 )
 
 // Resolver resolves definitions. It is safe for concurrent use.
 type Resolver struct {
 	hashKey  []byte
+	marks    *mark.Key
 	files    merge.Cache
 	outcomes memo[outcomeKey, Outcome]
 	verdicts memo[verdictKey, verdict]
@@ -25,7 +27,7 @@ func (r *Resolver) Merges() uint64 { return r.merges.Load() }
 
 // NewResolver returns a Resolver whose hashes and fingerprints are made with hashKey.
 func NewResolver(hashKey []byte) *Resolver {
-	return &Resolver{hashKey: slices.Clone(hashKey)}
+	return &Resolver{hashKey: slices.Clone(hashKey), marks: mark.NewKey(hashKey)}
 }
 
 // Outcome has either a Result or a Failure. Equal inputs give the same pointer for as long as it is held.

@@ -41,6 +41,7 @@ type Result struct {
 	definition *Definition
 	kind       *kinds.Kind
 	status     virtual.Status
+	consents   []consent
 
 	// A VirtualConfigMap has text and binary, a VirtualSecret binary, and any other kind json.
 	text   map[string]string

@@ -33,7 +33,7 @@ func (l *lookup) findStored() error {
 		if err := l.checkCopy(object.Meta); err != nil {
 			return err
 		}
-		return l.consider(object, view)
+		return l.consider(object, view, nil)
 	})
 }
 

@@ -2,8 +2,9 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/hashkey"
 	"github.com/kubemirage/kubemirage/internal/kinds"
 	"github.com/kubemirage/kubemirage/internal/leader"
+	"github.com/kubemirage/kubemirage/internal/mark"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/server/router"
 	"github.com/kubemirage/kubemirage/internal/source"
@@ -91,7 +93,7 @@ func Run(ctx context.Context, o *Options) error {
 	}
 	routes.Ready, routes.Routed = objects.Ready, groups.Routed
 	routes.Install(api.Handler.NonGoRestfulMux)
-	if err := addReadiness(api, objects.Ready); err != nil {
+	if err := addReadiness(api, objects); err != nil {
 		return err
 	}
 
@@ -108,7 +110,7 @@ func Run(ctx context.Context, o *Options) error {
 	writers := []func(context.Context){
 		apiServices.Run,
 		func(ctx context.Context) { status.Run(ctx, objects, stored, events) },
-		func(ctx context.Context) { copier.Run(ctx, objects, copies, events, o.Copies) },
+		func(ctx context.Context) { copier.Run(ctx, objects, copies, events, mark.NewKey(key), o.Copies) },
 	}
 
 	// A stopping replica gives up the Lease at once, and follows the cluster until it has served its last request.
@@ -140,12 +142,12 @@ func (o *Options) publish(groups []*catalog.Group, objects *engine.Engine, route
 	routes.Publish(routed)
 }
 
-func addReadiness(api *genericapiserver.GenericAPIServer, ready func() bool) error {
+func addReadiness(api *genericapiserver.GenericAPIServer, objects *engine.Engine) error {
 	return api.AddReadyzChecks(healthz.NamedCheck("inputs", func(*http.Request) error {
-		if !ready() {
-			return errors.New("namespaces, definitions and sources are still being listed")
+		if objects.Ready() {
+			return nil
 		}
-		return nil
+		return fmt.Errorf("waiting for the list of %s", cmp.Or(objects.Link().Down, "namespaces, definitions and sources"))
 	}))
 }
 

@@ -138,7 +138,7 @@ func TestChangesDuringAnOutageArriveAfterIt(t *testing.T) {
 		server.put("configmaps", "platform", "changed", "3")
 		server.record(watch.Deleted, "configmaps", "platform", "deleted", "")
 		pass(time.Minute)
-		assert.Equal(t, LinkState{Loaded: true, Since: c.Link().Since}, c.Link())
+		assert.Equal(t, LinkState{Loaded: true, Since: c.Link().Since, Down: "configmaps, secrets"}, c.Link())
 		assert.Equal(t, "1", load(t, c, input.ConfigMaps, "changed"))
 
 		server.disturb(nil)

@@ -88,7 +88,7 @@ func (c *catalog) triggers(client metadata.Interface) []*Stream {
 		}
 	}
 	streams := []*Stream{
-		MetadataStream(client, schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}),
+		MetadataStream(client, crdResource),
 		MetadataStream(client, schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}),
 	}
 	for _, s := range streams {

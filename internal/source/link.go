@@ -1,6 +1,8 @@
 package source
 
 import (
+	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -28,6 +30,8 @@ type LinkState struct {
 	Settling bool
 	// Since is when they last became current.
 	Since time.Time
+	// Down names the resources that are not being watched, with commas.
+	Down string
 }
 
 // link tracks the connection of a set of streams. A nil link tracks nothing.
@@ -112,10 +116,16 @@ func (l *link) state() LinkState {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	current := l.isCurrent()
+	var down []string
+	for s := range l.downSince {
+		down = append(down, s.Name)
+	}
+	slices.Sort(down)
 	return LinkState{
 		Loaded:   l.loaded,
 		Current:  current,
 		Settling: !current && time.Since(l.stirred) < maxSettling && time.Since(l.unsettled) < maxUnsettled,
 		Since:    l.since,
+		Down:     strings.Join(down, ", "),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/mark"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -113,10 +114,7 @@ func Withdraw(kind input.Kind, replica *unstructured.Unstructured) (hasOwnKeys b
 // Unmark removes all that says that an object is a pushed copy, and leaves its content.
 func Unmark(replica *unstructured.Unstructured) {
 	annotations, labels := replica.GetAnnotations(), replica.GetLabels()
-	for _, key := range []string{
-		replicatedKeys, replicatedAt, replicatedVersion, reflects, autoReflects,
-		v1alpha1.AnnotationCopy, v1alpha1.AnnotationCopyDefinition, v1alpha1.AnnotationCopyOf, v1alpha1.AnnotationCopyHash, v1alpha1.AnnotationRestartPending,
-	} {
+	for _, key := range append([]string{replicatedKeys, replicatedAt, replicatedVersion, reflects, autoReflects}, mark.Annotations...) {
 		delete(annotations, key)
 	}
 	delete(labels, v1alpha1.LabelManagedBy)

@@ -30,7 +30,7 @@ func TestCopiesThroughGracesOutagesAndCrashes(t *testing.T) {
 	fleet := newCopyFleet(h, 100)
 	fleet.checkFailureEverywhere()
 	d.Restart(fmt.Sprint("--copy-grace=", shortGrace), fmt.Sprint("--demand-grace=", shortGrace),
-		"--copy-rate=25", "--restart-rate=0.01", "--tenant-copy-kinds=Widget."+widgets.Group)
+		"--in-use-grace=0", "--copy-rate=25", "--restart-rate=0.01", "--tenant-copy-kinds=Widget."+widgets.Group)
 
 	checkCopyGraces(h, team)
 	fleet.checkRollout()

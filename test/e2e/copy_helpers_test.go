@@ -158,7 +158,9 @@ func (o realObject) awaitCopied(reason string, texts ...string) (message string)
 		require.NotNil(t, condition, "%s has no Copied condition", o)
 		require.Equal(t, object.GetGeneration(), condition.ObservedGeneration)
 		require.Equal(t, reason, condition.Reason, condition.Message)
-		assert.Equal(t, reason == v1alpha1.ReasonCopied, condition.Status == metav1.ConditionTrue)
+		if reason != v1alpha1.ReasonCopyPending {
+			assert.Equal(t, reason == v1alpha1.ReasonCopied || reason == v1alpha1.ReasonCopyHeld, condition.Status == metav1.ConditionTrue)
+		}
 		for _, text := range texts {
 			assert.Contains(t, condition.Message, o.h.Expand(text))
 		}

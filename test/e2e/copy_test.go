@@ -36,6 +36,7 @@ func TestCopiesFollowTheSourceAndTheMatch(t *testing.T) {
 		"kubemirage.dev/copy":            a.namespace + "/app",
 		"kubemirage.dev/copy-definition": "ClusterProjection/" + definition.name,
 		"kubemirage.dev/copy-of":         "VirtualConfigMap.virtual.kubemirage.dev/app",
+		"kubemirage.dev/copy-consent":    "none",
 		"kubemirage.dev/copy-hash":       h.AwaitConfigMap(a.namespace, "app", map[string]string{"one": "1", "two": "2"}).Status.Hash,
 	}, first.GetAnnotations())
 	assert.Equal(t, []metav1.OwnerReference{{

@@ -8,7 +8,8 @@ rules:
 - apiGroups: [""]
   resources: [configmaps, secrets]
   verbs: [create, patch, delete]
-# For when: OnDemand. These are watched only while a definition needs them.
+# To tell whether a copy is in use. These are listed before one is deleted, and
+# watched only while a definition has when: OnDemand or restart: OnChange.
 - apiGroups: [""]
   resources: [pods, serviceaccounts]
   verbs: [list, watch]

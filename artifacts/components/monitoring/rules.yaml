@@ -65,6 +65,16 @@ spec:
         description: >-
           {{ $value }} copies are missing or out of date. kubectl mirage doctor lists the definitions,
           whose Copied condition says what to change.
+    - alert: KubemirageCopiesHeld
+      expr: max(kubemirage_copies{job="kubemirage", state="held"}) > 0
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: Workloads use copies that kubemirage no longer updates.
+        description: >-
+          {{ $value }} copies are no longer wanted, and are held only because they are in use. Unless their policy is WhenUnused,
+          they are deleted at the time in their annotation kubemirage.dev/held-until. Correct the definition, or stop using them.
+          kubectl get events -A --field-selector reason=CopyHeld says why each is held.
     - alert: KubemirageReconcilesFailing
       expr: sum by (controller) (rate(kubemirage_reconciles_total{job="kubemirage", result="error"}[5m])) > 0
       for: 30m

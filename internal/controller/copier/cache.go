@@ -12,11 +12,13 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
 	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/mark"
 )
 
 // copyCache follows the metadata of every object of some kinds: the copies, and what stands in their way.
 type copyCache struct {
 	client       metadata.Interface
+	key          *mark.Key
 	changed      func(kind schema.GroupKind, before, after *existing, isInitial bool)
 	stateChanged func()
 
@@ -33,8 +35,8 @@ type kindWatch struct {
 // isUsable is false for nil.
 func (w *kindWatch) isUsable() bool { return w != nil && w.Synced() && !w.Forbidden() }
 
-func newCopyCache(client metadata.Interface, changed func(schema.GroupKind, *existing, *existing, bool), stateChanged func()) *copyCache {
-	return &copyCache{client: client, changed: changed, stateChanged: stateChanged}
+func newCopyCache(client metadata.Interface, key *mark.Key, changed func(schema.GroupKind, *existing, *existing, bool), stateChanged func()) *copyCache {
+	return &copyCache{client: client, key: key, changed: changed, stateChanged: stateChanged}
 }
 
 func (c *copyCache) all() map[schema.GroupKind]*kindWatch {
@@ -86,7 +88,8 @@ func (c *copyCache) follow(ctx context.Context, running *sync.WaitGroup, wanted 
 				Resource:  kind.GroupResource(),
 				ListWatch: follow.ListWatch(c.client.Resource(resourceOf(kind))),
 				Example:   &metav1.PartialObjectMetadata{},
-				Reduce:    newExisting, Index: (*existing).indexKeys, StateChanged: c.stateChanged,
+				Reduce:    func(object metav1.Object) *existing { return newExisting(c.key, name, object) },
+				Index:     (*existing).indexKeys, StateChanged: c.stateChanged,
 				Changed: func(before, after *existing, isInitial bool) { c.changed(name, before, after, isInitial) },
 			})}
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 // claim is a plan that has something to write.
@@ -67,6 +68,8 @@ func (s *copySync) obstacle(p *plan, chosen *claim) string {
 		return "is being deleted, and is held by a finalizer"
 	case s.holder != nil && s.existing.markedBy != p.key && s.holder.Translation == nil && s.isWantedByHolder():
 		return "is the copy of " + s.holder.String() + otherName
+	case s.isLeftBehind() && p.spec.Translation == nil && !p.spec.Pulls():
+		return ""
 	case p.spec.Migrates():
 		return s.replicaObstacle(p)
 	case s.existing.markedBy == p.key && s.existing.replica != nil && !s.existing.isOwnedBy(p.spec) && !p.adopts():
@@ -83,4 +86,12 @@ func (s *copySync) obstacle(p *plan, chosen *claim) string {
 func (s *copySync) isWantedByHolder() bool {
 	spec := s.holder
 	return asksForCopies(spec) && spec.Copy.GroupKind() == s.kind && spec.Copy.Name == s.name && spec.Targets(s.target)
+}
+
+// isLeftBehind is true for a ConfigMap or Secret that the server would delete if nothing used it, and that holds
+// nothing of its user's. Any definition that wants it takes it over in place, so that a rename leaves no gap.
+func (s *copySync) isLeftBehind() bool {
+	o := s.existing
+	return o.isCopy() && o.replica == nil && !o.isPromoted && s.watch.kind.HoldsData() &&
+		s.isRemovable() && s.policy() != v1alpha1.DeletionRetain && (s.holder == nil || !s.isWantedByHolder())
 }

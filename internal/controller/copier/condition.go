@@ -1,10 +1,11 @@
 package copier
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -12,7 +13,7 @@ import (
 
 // forbiddenWatches is the failure of a plan that needs a watch which the server may not have, or nil.
 func (r *reporter) forbiddenWatches(p *plan) *resolve.Failure {
-	_, resources := r.consumers.State(p.need())
+	resources := r.consumers.State(p.need()).Forbidden
 	if watch := r.copies.of(p.kind.GroupKind()); watch != nil && watch.Forbidden() {
 		resources = append(resources, p.kind.GroupResource())
 	}
@@ -22,73 +23,76 @@ func (r *reporter) forbiddenWatches(p *plan) *resolve.Failure {
 	return mayNot("list and watch", resources...)
 }
 
-// condition returns nil if the definition is to have none, and false while some outcome is pending.
-func (r *reporter) condition(p *plan) (condition *metav1.Condition, known bool) {
-	failure := r.forbiddenWatches(p)
+// Work that is done within these times is not reported as pending, which spares two writes of a status for each
+// change. A new leader checks every copy, and an outage holds all of them up, so those get longer.
+const (
+	pendingDelay   = time.Second
+	uncheckedDelay = 10 * time.Second
+)
+
+// progress is all that a Copied condition follows from.
+type progress struct {
+	tally
+	// refusal says why no copy is written at all, and waitingFor what must first be listed.
+	refusal    *resolve.Failure
+	waitingFor string
+}
+
+func (r *reporter) progress(p *plan) progress {
+	s := progress{tally: r.tally(p), refusal: r.forbiddenWatches(p)}
 	if p.refusal != (resolve.Failure{}) {
-		failure = &p.refusal
+		s.refusal = &p.refusal
 	}
-	t := r.tally(p)
-	if failure == nil {
-		if t.pending > 0 {
-			return nil, false
+	if s.waitingFor = r.stalledOn(); s.waitingFor == "" && s.unfinished() > 0 {
+		unlisted := r.consumers.State(p.need()).Unlisted
+		if !r.copies.of(p.kind.GroupKind()).isUsable() {
+			unlisted = append(unlisted, p.kind.GroupResource())
 		}
-		failure = t.failure(p)
+		s.waitingFor = joined(unlisted)
 	}
-	condition = &metav1.Condition{Type: v1alpha1.ConditionCopied, Status: metav1.ConditionFalse, ObservedGeneration: p.spec.Generation}
+	return s
+}
+
+// delay is how long work must have been unfinished before the condition says so. last is nil if there is no condition yet.
+func (s progress) delay(p *plan, last *metav1.Condition) time.Duration {
 	switch {
+	case s.refusal != nil || s.unfinished() == 0:
+		return 0
+	case s.pending > 0 || last == nil || last.ObservedGeneration != p.spec.Generation:
+		return pendingDelay
+	}
+	return uncheckedDelay
+}
+
+// condition returns nil if the definition is to have none.
+func (s progress) condition(p *plan, last *metav1.Condition) *metav1.Condition {
+	c := &metav1.Condition{Type: v1alpha1.ConditionCopied, ObservedGeneration: p.spec.Generation}
+	// A pipeline that has seen this spec copied is not held up by a source that changes.
+	wasTrue := last != nil && last.Status == metav1.ConditionTrue && last.ObservedGeneration == p.spec.Generation
+	switch failure := cmp.Or(s.refusal, s.failure(p)); {
+	case s.refusal != nil:
+		c.Status, c.Reason, c.Message = metav1.ConditionFalse, failure.Reason, failure.Message
 	case failure != nil:
-		condition.Reason, condition.Message = failure.Reason, failure.Message
+		c.Status, c.Reason, c.Message = metav1.ConditionFalse, failure.Reason, failure.Message+s.pendingNote()
 	case !p.writes():
-		return nil, true
+		return nil
+	case s.waitingFor != "":
+		c.Status, c.Reason, c.Message = metav1.ConditionUnknown, v1alpha1.ReasonCopyPending, "no copy is written or deleted until the server can list and watch "+s.waitingFor
+	case s.unfinished() > 0 && !wasTrue:
+		c.Status, c.Reason, c.Message = metav1.ConditionUnknown, v1alpha1.ReasonCopyPending, s.success(p)
+	case s.held > 0:
+		c.Status, c.Reason, c.Message = metav1.ConditionTrue, v1alpha1.ReasonCopyHeld, s.success(p)
+	case s.unfinished() > 0:
+		c.Status, c.Reason, c.Message = metav1.ConditionTrue, v1alpha1.ReasonCopyPending, s.success(p)
 	default:
-		condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, v1alpha1.ReasonCopied, t.success(p)
+		c.Status, c.Reason, c.Message = metav1.ConditionTrue, v1alpha1.ReasonCopied, s.success(p)
 	}
-	return condition, true
-}
-
-// tally sums up a plan's outcomes, so that its condition stays small however many namespaces fail.
-type tally struct {
-	copied, pending, notServed, failing int
-	// first is the failure of the lowest namespace.
-	first          resolve.Failure
-	firstNamespace string
-}
-
-func (r *reporter) tally(p *plan) (t tally) {
-	fail := func(namespace string, failure resolve.Failure) {
-		if t.failing++; t.failing == 1 || namespace < t.firstNamespace {
-			t.first, t.firstNamespace = failure, namespace
-		}
-	}
-	outcomes := p.outcomes.snapshot()
-	// A copy that cannot be removed is not written either, so its outcome would stay pending.
-	stuck := sets.New[string]()
-	for of, f := range r.currentFaults() {
-		if f.definition == p.key && outcomes[of.namespace].failure == nil {
-			fail(of.namespace, f.failure)
-			stuck.Insert(of.namespace)
-		}
-	}
-	for namespace, o := range outcomes {
-		switch o.state {
-		case copied:
-			t.copied++
-		case pending:
-			if !stuck.Has(namespace) {
-				t.pending++
-			}
-		case notServed:
-			t.notServed++
-		default:
-			fail(namespace, *o.failure)
-		}
-	}
-	return t
+	c.Message += s.heldNote()
+	return c
 }
 
 func (t tally) failure(p *plan) *resolve.Failure {
-	const kept = "; the Ready condition says why, and a copy that exists is kept unless its source stays gone"
+	const kept = "; the Ready condition says why, and a copy that exists is kept unless its source stays gone or its share ends"
 	isLocal := p.key.Namespace != ""
 	switch {
 	case t.failing > 0 && isLocal:
@@ -106,12 +110,33 @@ func (t tally) failure(p *plan) *resolve.Failure {
 func (t tally) success(p *plan) string {
 	subject := p.kind.Kind + " " + p.spec.Copy.Name
 	switch {
+	case t.unfinished() > 0 && p.key.Namespace != "":
+		return subject + " is pending"
+	case t.unfinished() > 0:
+		return fmt.Sprintf("%s is up to date in %s, and pending in %d", subject, namespaces(t.copied), t.unfinished())
 	case t.copied == 0 && p.isOnDemand():
 		return subject + " is written as soon as something refers to it"
 	case p.key.Namespace != "":
 		return subject + " is up to date"
 	}
 	return subject + " is up to date in " + namespaces(t.copied)
+}
+
+func (t tally) pendingNote() string {
+	if t.unfinished() == 0 {
+		return ""
+	}
+	return "; pending in " + namespaces(t.unfinished())
+}
+
+func (t tally) heldNote() string {
+	switch t.held {
+	case 0:
+		return ""
+	case 1:
+		return "; 1 copy is no longer updated, and is held because it is in use"
+	}
+	return fmt.Sprintf("; %d copies are no longer updated, and are held because they are in use", t.held)
 }
 
 func namespaces(count int) string {

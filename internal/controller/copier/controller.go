@@ -7,6 +7,7 @@
 package copier
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"sync"
@@ -16,9 +17,11 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/mark"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
@@ -35,16 +38,18 @@ const (
 type controller struct {
 	*Clients
 	options      Options
+	key          *mark.Key
 	results      results
 	sources      sources
 	honoredKinds []input.Kind
 
-	plans    *planner
-	copies   *copyCache
-	memories *memories
-	demand   *consumer.Demand
-	restarts *restarter
-	reporter *reporter
+	plans     *planner
+	copies    *copyCache
+	memories  *memories
+	consumers *consumer.Consumers
+	demand    *consumer.Demand
+	restarts  *restart.Restarter
+	reporter  *reporter
 
 	// urgent is for copies that something waits for, which go past the rollouts in bulk.
 	urgent, bulk copyQueue
@@ -53,7 +58,7 @@ type controller struct {
 }
 
 // Run keeps copies up to date until the context ends. Only one replica may run it.
-func Run(ctx context.Context, e Engine, clients *Clients, events record.EventRecorder, options Options) {
+func Run(ctx context.Context, e Engine, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
 	if !await(ctx, e.Ready) {
 		return
 	}
@@ -61,14 +66,14 @@ func Run(ctx context.Context, e Engine, clients *Clients, events record.EventRec
 	defer running.Wait()
 
 	c := &controller{
-		Clients: clients, options: options, results: e, sources: e, honoredKinds: e.HonoredKinds(),
+		Clients: clients, options: options, key: key, results: e, sources: e, honoredKinds: e.HonoredKinds(),
 		memories: newMemories(), urgent: newCopyQueue(), bulk: newCopyQueue(),
 	}
 	if options.CopyRate > 0 {
 		c.copyRate = rate.NewLimiter(rate.Limit(options.CopyRate), 1)
 	}
 	watches := &watchKeeper{controller: c, revise: make(chan struct{}, 1)}
-	watches.consumers = consumer.New(consumer.Config{
+	c.consumers = consumer.New(consumer.Config{
 		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Changed: c.referenceChanged, StateChanged: watches.consumersChanged,
 	})
 	c.plans = newPlanner(e, options, func(key engine.Key, last, next *plan) {
@@ -77,10 +82,12 @@ func Run(ctx context.Context, e Engine, clients *Clients, events record.EventRec
 		}
 		c.planChanged(key, last, next)
 	})
-	c.copies = newCopyCache(clients.metadata, c.existingChanged, watches.reviseSoon)
-	c.demand = consumer.NewDemand(watches.consumers)
-	c.reporter = newReporter(e, clients.metadata, events, c.plans, c.copies, watches.consumers)
-	c.restarts = newRestarter(c, watches.consumers)
+	c.copies = newCopyCache(clients.metadata, key, c.existingChanged, watches.reviseSoon)
+	c.demand = consumer.NewDemand(c.consumers)
+	c.reporter = newReporter(e, clients.metadata, events, c.plans, c.copies, c.consumers)
+	c.restarts = restart.New(restart.Config{
+		Copies: pendingRestarts{c}, Typed: clients.typed, Metadata: clients.metadata, Key: key, Delay: options.RestartDelay, Rate: options.RestartRate,
+	})
 
 	defer e.Subscribe(c.plans.queue.Add)()
 	defer e.SubscribeTargets(c.targetsChanged)()
@@ -91,7 +98,12 @@ func Run(ctx context.Context, e Engine, clients *Clients, events record.EventRec
 	work.Serve(ctx, &running, fewWorkers, c.reporter.queue, c.reporter.sync)
 	work.Serve(ctx, &running, fewWorkers, c.urgent, c.syncUrgent)
 	work.Serve(ctx, &running, bulkWorkers, c.bulk, c.syncBulk)
-	work.Serve(ctx, &running, fewWorkers, c.restarts.queue, c.restarts.sync)
+	c.restarts.Start(ctx, &running)
+	running.Go(func() {
+		c.demand.Poll(ctx, func(namespace string, r consumer.Reference) bool {
+			return c.copies.get(keyOfReference(namespace, r)).isHeld()
+		})
+	})
 	if len(c.honoredKinds) > 0 {
 		// No watch of stored definitions tells of the translated ones.
 		for _, key := range e.DefinitionKeys() {
@@ -111,7 +123,7 @@ func (c *controller) planChanged(key engine.Key, last, next *plan) {
 }
 
 func (c *controller) enqueueCopiesOf(definition engine.Key) {
-	for key := range c.copies.indexed(indexKey(definition)) {
+	for key := range c.copies.indexed(copiesOf(definition)) {
 		c.bulk.Add(itemFor(definition, key))
 	}
 }
@@ -133,6 +145,7 @@ func (c *controller) targetsChanged(spec *resolve.Definition, namespaces iter.Se
 	if spec.Kind == resolve.KindClusterProjection && count <= fewNamespaces {
 		queue = c.urgent
 	}
+	c.reporter.statusChanged(engine.KeyOf(spec))
 	for namespace := range namespaces {
 		queue.Add(itemFor(engine.KeyOf(spec), copyKey{spec.Copy.GroupKind(), namespace, spec.Copy.Name}))
 	}
@@ -144,6 +157,9 @@ func (c *controller) referenceChanged(namespace string, reference consumer.Refer
 		queue = c.urgent
 	}
 	key := keyOfReference(namespace, reference)
+	if o := c.copies.get(key); o.isHeld() {
+		c.bulk.Add(itemFor(o.markedBy, key))
+	}
 	for _, p := range c.plans.claimants(key) {
 		if p.isOnDemand() {
 			queue.Add(itemFor(p.key, key))
@@ -152,6 +168,19 @@ func (c *controller) referenceChanged(namespace string, reference consumer.Refer
 }
 
 func (c *controller) existingChanged(kind schema.GroupKind, before, after *existing, isInitial bool) {
+	either := cmp.Or(after, before)
+	key := copyKey{kind, either.Namespace, either.Name}
+	if after.hasRestartPending() {
+		c.restarts.Review(key.namespace)
+	} else if before.hasRestartPending() {
+		c.reporter.setFault(task{key, true}, fault{})
+	}
+	if before.isHeld() {
+		c.reporter.statusChanged(before.markedBy)
+	}
+	if after.isHeld() {
+		c.reporter.statusChanged(after.markedBy)
+	}
 	if isInitial && !after.needsNoPlan() {
 		// Each plan's copies are queued once the watch has synced.
 		return
@@ -159,12 +188,8 @@ func (c *controller) existingChanged(kind schema.GroupKind, before, after *exist
 	if before != nil && before.isPromoted {
 		c.reviewConflicts(kind, before.Name)
 	}
-	if after == nil {
-		after = before
-	}
-	key := copyKey{kind, after.Namespace, after.Name}
-	if after.isCopy() {
-		c.bulk.Add(itemFor(after.markedBy, key))
+	if either.isCopy() {
+		c.bulk.Add(itemFor(either.markedBy, key))
 	} else if plans := c.plans.claimants(key); len(plans) > 0 {
 		c.bulk.Add(itemFor(plans[0].key, key))
 	} else if before.isCopy() {

@@ -16,6 +16,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -71,14 +72,46 @@ func TestTenThousandFailuresMakeOneShortMessage(t *testing.T) {
 	for i := range 10_000 {
 		p.outcomes.set(fmt.Sprintf("team-%05d", i), outcome{state: failed, failure: conflict("number %d", i)})
 	}
-	assert.Equal(t, conflict("copying fails in 10000 namespaces; in team-00000: number 0"), (&reporter{}).tally(p).failure(p))
+	assert.Equal(t, conflict("copying fails in 10000 namespaces; in team-00000: number 0"), newTally(p.outcomes.snapshot(), nil, nil).failure(p))
 }
 
 func TestARefusedRemovalIsReportedAndNotWaitedFor(t *testing.T) {
-	p := &plan{key: engine.Key{Name: "app"}}
-	p.outcomes.set("team", outcome{state: pending})
-	c := &reporter{faults: map[task]fault{{copyKey: copyKey{namespace: "team"}}: {p.key, *rejected("no")}}}
-	assert.Equal(t, tally{failing: 1, first: *rejected("no"), firstNamespace: "team"}, c.tally(p))
+	got := newTally(map[string]outcome{"team": {state: pending}}, map[string]resolve.Failure{"team": *rejected("no")}, nil)
+	assert.Equal(t, tally{failing: 1, first: *rejected("no"), firstNamespace: "team"}, got)
+}
+
+func TestACopyOfAnEarlierResultIsPending(t *testing.T) {
+	served := engine.Target{State: engine.TargetServed, Result: &resolve.Result{Fingerprint: 2}}
+	assert.Equal(t, copied, outcome{state: copied, fingerprint: 2}.against(served).state)
+	assert.Equal(t, pending, outcome{state: copied, fingerprint: 1}.against(served).state)
+	assert.Equal(t, pending, outcome{state: notServed}.against(served).state)
+	assert.Equal(t, unchecked, outcome{state: copied, fingerprint: 2}.against(engine.Target{}).state)
+}
+
+func TestTheCopiedCondition(t *testing.T) {
+	spec := &resolve.Definition{Generation: 2, Copy: &resolve.Copy{Copy: v1alpha1.Copy{Name: "app", When: v1alpha1.CopyAlways}}}
+	p := &plan{intent: intent{spec: spec, kind: input.Secrets}}
+	wasTrue := func(generation int64) *metav1.Condition {
+		return &metav1.Condition{Status: metav1.ConditionTrue, ObservedGeneration: generation}
+	}
+	rollout := progress{tally: tally{copied: 61, pending: 139}}
+	for _, c := range []struct {
+		progress progress
+		last     *metav1.Condition
+		want     string
+	}{
+		{progress{tally: tally{copied: 200}}, nil, "True Copied: Secret app is up to date in 200 namespaces$"},
+		{rollout, wasTrue(2), "True CopyPending: Secret app is up to date in 61 namespaces, and pending in 139$"},
+		{rollout, wasTrue(1), "Unknown CopyPending: .* pending in 139$"},
+		{rollout, nil, "Unknown CopyPending: .* pending in 139$"},
+		{progress{tally: tally{held: 100}}, wasTrue(1), "True CopyHeld: .* 0 namespaces; 100 copies .* held because they are in use$"},
+		{progress{tally: tally{notServed: 1, held: 1}}, wasTrue(2), "False NotServed: .*; 1 copy .* held because it is in use$"},
+		{progress{tally: tally{notServed: 1, pending: 5}}, wasTrue(2), "False NotServed: .*; pending in 5 namespaces$"},
+		{progress{tally: tally{copied: 200}, waitingFor: "shares.kubemirage.dev"}, wasTrue(2), "Unknown CopyPending: .* shares.kubemirage.dev$"},
+	} {
+		got := c.progress.condition(p, c.last)
+		assert.Regexp(t, "^"+c.want, fmt.Sprintf("%s %s: %s", got.Status, got.Reason, got.Message))
+	}
 }
 
 func TestACopyThatIsASecretQuotesNoRefusalWhateverItsSources(t *testing.T) {
@@ -91,8 +124,8 @@ func TestBadFlagsAreAllNamed(t *testing.T) {
 	good := NewOptions()
 	good.TenantKinds = []string{"ServiceAccount", "NetworkPolicy.networking.k8s.io"}
 	require.NoError(t, good.Validate())
-	err := (&Options{Graces: decision.Graces{Copy: -1, Demand: -1}, CopyRate: -1, TenantKinds: []string{"networkpolicies", "apps/Deployment"}}).Validate()
-	for _, want := range []string{"--copy-grace", "--demand-grace", "--copy-rate", "--restart-rate", `"networkpolicies"`, `"apps/Deployment"`} {
+	err := (&Options{Graces: decision.Graces{Copy: -1, Demand: -1, InUse: -1}, CopyRate: -1, RestartDelay: -1, TenantKinds: []string{"networkpolicies", "apps/Deployment"}}).Validate()
+	for _, want := range []string{"--copy-grace", "--demand-grace", "--in-use-grace", "--restart-delay", "--copy-rate", "--restart-rate", `"networkpolicies"`, `"apps/Deployment"`} {
 		assert.ErrorContains(t, err, want)
 	}
 }

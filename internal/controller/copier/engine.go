@@ -38,10 +38,12 @@ type results interface {
 	StoredKind(kind schema.GroupVersionKind) (input.Kind, error)
 }
 
-// sources says which stored objects definitions read.
+// sources knows stored objects: which of them definitions read, and may still read.
 type sources interface {
 	LooksFor(spec *resolve.Definition, kind schema.GroupKind, namespace, name string) bool
 	IsSource(kind schema.GroupKind, namespace, name string) (bool, error)
+	IsWithdrawn(kind schema.GroupKind, namespace, name, record string) bool
+	HasOwnerlessCopies(kind input.Kind) bool
 	Namesakes(kind input.Kind, name string) []*input.Meta
 }
 

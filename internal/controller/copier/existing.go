@@ -5,8 +5,11 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/mark"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -18,15 +21,19 @@ import (
 type existing struct {
 	metav1.ObjectMeta
 	// markedBy is the definition that its marks name, if it has any.
-	markedBy       engine.Key
-	restartPending string
+	markedBy engine.Key
+	// terms are zero unless a keyed mark proves that the server wrote the object.
+	terms     mark.Terms
+	consent   string
+	heldUntil decision.Deadline
+	restart   restart.Marks
 	// replica is nil unless annotations say that a replication tool fills it.
 	replica *translate.Replica
 	// isPromoted means that it pulls nothing, and has another tool's annotations to push it.
 	isPromoted bool
 }
 
-func newExisting(object metav1.Object) *existing {
+func newExisting(key *mark.Key, kind schema.GroupKind, object metav1.Object) *existing {
 	o := &existing{ObjectMeta: metav1.ObjectMeta{
 		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
 		ResourceVersion: object.GetResourceVersion(), DeletionTimestamp: object.GetDeletionTimestamp(),
@@ -49,8 +56,19 @@ func newExisting(object metav1.Object) *existing {
 	}
 	o.replica = translate.ReadReplica(o.Namespace, o.Name, annotations)
 	o.isPromoted = !o.replica.IsPulled() && translate.IsPromoted(annotations)
-	o.restartPending = annotations[v1alpha1.AnnotationRestartPending]
+	if o.isCopy() {
+		o.terms = key.Verify(subjectOf(kind, o, o.markedBy), annotations[v1alpha1.AnnotationCopyProof])
+		o.consent, o.restart = annotations[v1alpha1.AnnotationCopyConsent], restart.MarksIn(annotations)
+		o.heldUntil = decision.Deadline(annotations[v1alpha1.AnnotationHeldUntil])
+	}
 	return o
+}
+
+func subjectOf(kind schema.GroupKind, object metav1.Object, definition engine.Key) mark.Subject {
+	return mark.Subject{
+		Address: mark.Address(kind, object.GetNamespace(), object.GetName()), UID: object.GetUID(),
+		DefinitionKind: definition.Kind, DefinitionName: definition.Name,
+	}
 }
 
 func definitionKey(kind, namespace, name string) engine.Key {
@@ -62,30 +80,51 @@ func definitionKey(kind, namespace, name string) engine.Key {
 
 func (o *existing) isCopy() bool { return o != nil && o.markedBy != engine.Key{} }
 
-func indexKey(key engine.Key) string {
-	return strings.Join([]string{key.Kind, key.Namespace, key.Name}, "/")
+// The cache finds copies by their definition, by whether they are held, and by the namespace of a pending restart.
+const allHeld = "held"
+
+func copiesOf(definition engine.Key) string {
+	return strings.Join([]string{definition.Kind, definition.Namespace, definition.Name}, "/")
 }
+
+func heldBy(definition engine.Key) string { return allHeld + ":" + copiesOf(definition) }
+
+func restartsIn(namespace string) string { return "restarts:" + namespace }
 
 func (o *existing) indexKeys() []string {
 	if !o.isCopy() {
 		return nil
 	}
-	return []string{indexKey(o.markedBy)}
+	keys := []string{copiesOf(o.markedBy)}
+	if o.isHeld() {
+		keys = append(keys, allHeld, heldBy(o.markedBy))
+	}
+	if o.hasRestartPending() {
+		keys = append(keys, restartsIn(o.Namespace))
+	}
+	return keys
 }
+
+func (o *existing) isProven() bool { return o != nil && o.terms != mark.Terms{} }
+
+func (o *existing) isHeld() bool {
+	return o != nil && o.heldUntil != "" && (o.isProven() || len(o.OwnerReferences) > 0)
+}
+
+func (o *existing) hasRestartPending() bool { return o != nil && o.restart != restart.Marks{} }
 
 func (o *existing) isOwnedBy(spec *resolve.Definition) bool {
 	return slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == spec.UID })
 }
 
-// isRemovableBy is also true for a pushed replica that has no owner only for the sake of its user's keys.
+// isRemovableBy takes the definition that the marks name. Marks alone are no proof, since anyone who may edit an object can write them.
 func (o *existing) isRemovableBy(spec *resolve.Definition) bool {
-	return o.isOwnedBy(spec) ||
-		spec.Migrates() && !spec.Pulls() && spec.Copy.DeletionPolicy != v1alpha1.DeletionRetain && o.replica != nil && !o.replica.Pulled
+	return o.isOwnedBy(spec) || o.isProven()
 }
 
 // isPushed reports whether a translated push wrote the object. Having no owner, it is the copier's to delete.
 func (o *existing) isPushed() bool {
-	return o != nil && o.replica != nil && !o.replica.Pulled && o.isMarkedByPush()
+	return o.isProven() && o.replica != nil && !o.replica.Pulled && o.isMarkedByPush()
 }
 
 func (o *existing) isMarkedByPush() bool {
@@ -94,4 +133,4 @@ func (o *existing) isMarkedByPush() bool {
 }
 
 // needsNoPlan is true for a copy that may need work although no definition asks for it.
-func (o *existing) needsNoPlan() bool { return o.isPushed() || o.isCopy() && o.isPromoted }
+func (o *existing) needsNoPlan() bool { return o.isProven() || o.isCopy() && o.isPromoted }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
@@ -22,9 +23,10 @@ type memory struct {
 	replaced string
 	// repairs slows a fight with another controller.
 	repairs *rate.Limiter
-	// owesRestart means that a copy was deleted for a change, and its successor has not been written.
-	owesRestart bool
-	timers      decision.Timers
+	// result and restart are what was written, and are kept only for a definition that restarts workloads.
+	result  *resolve.Result
+	restart restart.Marks
+	timers  decision.Timers
 }
 
 // written stands for a copy's manifest.
@@ -32,6 +34,7 @@ type written struct {
 	spec        *resolve.Definition
 	fingerprint uint64
 	hash        string
+	consent     string
 }
 
 // memories lends each copy's memory to one worker at a time.

@@ -5,10 +5,13 @@ import (
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
-// countCopies agrees with the Copied conditions: what makes one false is failed or not served here.
+// countCopies agrees with the Copied conditions: what makes one false is failed, held or not served here.
 func (r *reporter) countCopies() (n metrics.Copies) {
-	for of, f := range r.currentFaults() {
-		if p := r.plans.get(f.definition); p == nil || p.outcomes.get(of.namespace).failure == nil {
+	for range r.copies.indexed(allHeld) {
+		n.Held++
+	}
+	for _, f := range r.currentFaults() {
+		if r.plans.get(f.definition) == nil {
 			n.Failed++
 		}
 	}
@@ -17,18 +20,11 @@ func (r *reporter) countCopies() (n metrics.Copies) {
 			n.Failed += len(r.results.TargetNames(p.spec))
 			continue
 		}
-		for _, o := range p.outcomes.snapshot() {
-			switch o.state {
-			case copied:
-				n.Current++
-			case pending:
-				n.Pending++
-			case notServed:
-				n.NotServed++
-			default:
-				n.Failed++
-			}
-		}
+		t := r.tally(p)
+		n.Current += t.copied
+		n.Pending += t.unfinished()
+		n.NotServed += max(0, t.notServed-t.heldNotServed)
+		n.Failed += t.failing
 	}
 	return n
 }

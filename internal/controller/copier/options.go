@@ -17,20 +17,26 @@ import (
 type Options struct {
 	Graces                decision.Graces
 	CopyRate, RestartRate float64
+	RestartDelay          time.Duration
 	TenantKinds           []string
 }
 
 // NewOptions returns the defaults.
 func NewOptions() Options {
-	return Options{Graces: decision.Graces{Copy: 30 * time.Second, Demand: 10 * time.Minute}, RestartRate: 1}
+	return Options{
+		Graces:      decision.Graces{Copy: 30 * time.Second, Demand: 10 * time.Minute, InUse: 24 * time.Hour},
+		RestartRate: 1, RestartDelay: 2 * time.Second,
+	}
 }
 
 // AddFlags binds the options.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.DurationVar(&o.Graces.Copy, "copy-grace", o.Graces.Copy, "How long a source or its share must be gone before the copies are deleted.")
+	flags.DurationVar(&o.Graces.Copy, "copy-grace", o.Graces.Copy, "How long a source or its share must be gone before the copies are deleted or held.")
+	flags.DurationVar(&o.Graces.InUse, "in-use-grace", o.Graces.InUse, "How long a ConfigMap or Secret copy that is no longer wanted is held while something refers to it; 0 deletes it at once.")
 	flags.DurationVar(&o.Graces.Demand, "demand-grace", o.Graces.Demand, "How long nothing must refer to an OnDemand copy before it is deleted.")
 	flags.Float64Var(&o.CopyRate, "copy-rate", o.CopyRate, fmt.Sprintf("The most copies that are written, checked or deleted in a second; 0 leaves only the limit of %d at a time. The first copy for a new reference or namespace does not wait.", bulkWorkers))
-	flags.Float64Var(&o.RestartRate, "restart-rate", o.RestartRate, "The most workloads that restart: OnChange rolls in a second.")
+	flags.Float64Var(&o.RestartRate, "restart-rate", o.RestartRate, "The most workloads that restart: OnChange rolls in a second. Those that started on a change that has been reverted do not wait.")
+	flags.DurationVar(&o.RestartDelay, "restart-delay", o.RestartDelay, "How long a workload's copies must stay unchanged before it rolls, so that changes made together cause one rollout.")
 	flags.StringSliceVar(&o.TenantKinds, "tenant-copy-kinds", o.TenantKinds, "The kinds, beside ConfigMap and Secret, whose copies tenants may fill, as Kind or Kind.group: NetworkPolicy.networking.k8s.io.")
 }
 
@@ -46,6 +52,8 @@ func (o *Options) Validate() error {
 	}
 	require(o.Graces.Copy >= 0, "--copy-grace must not be negative")
 	require(o.Graces.Demand >= 0, "--demand-grace must not be negative")
+	require(o.Graces.InUse >= 0, "--in-use-grace must not be negative")
+	require(o.RestartDelay >= 0, "--restart-delay must not be negative")
 	require(o.CopyRate >= 0, "--copy-rate must not be negative")
 	require(o.RestartRate > 0, "--restart-rate must be positive")
 	for _, kind := range o.TenantKinds {

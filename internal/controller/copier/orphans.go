@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/input"
@@ -24,18 +25,18 @@ func (s *copySync) removeOrphan(ctx context.Context) error {
 	if err := s.confirmOrphan(ctx); err != nil {
 		return err
 	}
-	return s.withdraw(ctx)
+	return s.withdraw(ctx, decision.PushEnded)
 }
 
 // withdraw deletes a replica, or only its source's keys if its user has some in it too.
-func (s *copySync) withdraw(ctx context.Context) error {
+func (s *copySync) withdraw(ctx context.Context, why decision.Reason) error {
 	live, err := s.getExisting(ctx)
 	if err != nil {
 		return err
 	}
 	rest := live.DeepCopy()
 	if hasOwnKeys := translate.Withdraw(s.watch.kind, rest); !hasOwnKeys {
-		return s.deleteExactly(ctx, s.watch.kind, live)
+		return s.deleteAndAnnounce(ctx, why)
 	}
 	return s.handOver(ctx, live, rest)
 }

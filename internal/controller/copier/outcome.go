@@ -14,6 +14,8 @@ import (
 type outcome struct {
 	state   state
 	failure *resolve.Failure
+	// fingerprint is that of the result that was copied.
+	fingerprint uint64
 }
 
 type state int
@@ -21,7 +23,9 @@ type state int
 const (
 	unneeded state = iota
 	copied
+	// pending is known to need a write, and unchecked may.
 	pending
+	unchecked
 	notServed
 	// failed waits for a change, and refused is tried again.
 	failed
@@ -29,7 +33,7 @@ const (
 )
 
 func (o outcome) equals(other outcome) bool {
-	return o.state == other.state && (o.failure == nil || *o.failure == *other.failure)
+	return o.state == other.state && o.fingerprint == other.fingerprint && (o.failure == nil || *o.failure == *other.failure)
 }
 
 func (o outcome) isForbidden() bool {
@@ -66,7 +70,9 @@ func (os *outcomes) get(namespace string) outcome {
 func (os *outcomes) snapshot() map[string]outcome {
 	os.mu.RLock()
 	defer os.mu.RUnlock()
-	return maps.Clone(os.byNamespace)
+	outcomes := make(map[string]outcome, len(os.byNamespace))
+	maps.Copy(outcomes, os.byNamespace)
+	return outcomes
 }
 
 // refusals counts the outcomes that the cluster's refusal caused.

@@ -17,8 +17,9 @@ type plan struct {
 	made time.Time
 
 	outcomes outcomes
-	// warned is the last failure of a translated definition. Only the worker that has its status uses it.
-	warned string
+	// Only the worker that has the plan's status uses these. warned is the last failure of a translated definition.
+	warned       string
+	pendingSince time.Time
 }
 
 // intent is all that a plan follows from.
@@ -46,15 +47,17 @@ func (p *plan) adopts() bool { return p.spec.Copy.IfExists == v1alpha1.IfExistsA
 
 func (p *plan) takesOver() bool { return p.adopts() || p.spec.Migrates() }
 
-func (p *plan) restartsWorkloads() bool { return p.spec.Copy.Restart == v1alpha1.RestartOnChange }
-
 func (p *plan) need() consumer.Need {
 	if !p.writes() {
 		return consumer.Need{}
 	}
-	return consumer.Need{Demand: p.isOnDemand() && consumer.CanReferTo(p.kind.GroupKind()), Restart: p.restartsWorkloads()}
+	return consumer.Need{Demand: p.isOnDemand() && consumer.CanReferTo(p.kind.GroupKind()), Restart: restartsWorkloads(p.spec)}
 }
 
 func asksForCopies(spec *resolve.Definition) bool {
 	return spec.Copy != nil && spec.Copy.When != v1alpha1.CopyNever
+}
+
+func restartsWorkloads(spec *resolve.Definition) bool {
+	return spec.Copy != nil && spec.Copy.Restart == v1alpha1.RestartOnChange
 }

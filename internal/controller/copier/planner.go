@@ -56,7 +56,7 @@ func (pl *planner) sync(_ context.Context, key engine.Key) error {
 	}
 	if next != nil && next.writes() {
 		for _, namespace := range pl.results.TargetNames(spec) {
-			next.outcomes.set(namespace, outcome{state: pending})
+			next.outcomes.set(namespace, outcome{state: unchecked})
 		}
 	}
 

@@ -89,11 +89,15 @@ func refusalOf(err error, purpose string, resource schema.GroupResource, isSecre
 }
 
 func mayNot(verb string, resources ...schema.GroupResource) *resolve.Failure {
+	return forbidden("the server may not %s %s; %s", verb, joined(resources), howToOpen)
+}
+
+func joined(resources []schema.GroupResource) string {
 	names := make([]string, len(resources))
 	for i, resource := range resources {
 		names[i] = resource.String()
 	}
-	return forbidden("the server may not %s %s; %s", verb, strings.Join(names, ", "), howToOpen)
+	return strings.Join(names, ", ")
 }
 
 func quote(message string) string {

@@ -15,7 +15,6 @@ import (
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/translate"
-	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 // A replica is a copy under ifExists: Migrate or Pull, which is also what translated definitions have.
@@ -85,33 +84,22 @@ func (w *write) runReplica(ctx context.Context) error {
 	}
 
 	next := w.manifest.Over(live, w.memory.written == w.wanted)
-	annotations := next.GetAnnotations()
-	if !w.claim.restartsWorkloads() {
-		delete(annotations, v1alpha1.AnnotationRestartPending)
-	} else if next.IsChange && w.mayHaveWorkloads() {
-		annotations[v1alpha1.AnnotationRestartPending] = restartStamp()
-	}
-	w.restartPending = annotations[v1alpha1.AnnotationRestartPending]
-	next.SetAnnotations(annotations)
-	if slices.ContainsFunc(next.GetOwnerReferences(), manifest.IsDefinition) && !w.existing.isOwnedBy(w.claim.spec) {
-		if err := w.confirmDefinition(ctx, w.claim.spec); err != nil {
-			return err
-		}
+	next.SetMarks(w.marksForUpdate(live, next.Object).Annotations())
+	if err := w.confirmClaim(ctx); err != nil {
+		return err
 	}
 	return w.patchReplica(ctx, live, next)
 }
 
 func (w *write) newReplica(ctx context.Context) error {
-	if err := w.confirmEmpty(ctx); err != nil {
+	if err := w.confirmAbsent(ctx); err != nil {
 		return err
 	}
 	var marks map[string]string
 	if translation := w.claim.spec.Translation; translation != nil {
 		marks = translation.Marks
-	} else if w.restartPending != "" {
-		marks = map[string]string{v1alpha1.AnnotationRestartPending: w.restartPending}
 	}
-	return w.createReplica(ctx, w.manifest.NewReplica(marks).Unstructured)
+	return w.createReplica(ctx, w.manifest.NewReplica(marks))
 }
 
 func (w *write) patchReplica(ctx context.Context, live *unstructured.Unstructured, next manifest.Replica) error {
@@ -120,24 +108,24 @@ func (w *write) patchReplica(ctx context.Context, live *unstructured.Unstructure
 		return err
 	}
 	if patch == nil {
-		w.remember(live.GetResourceVersion())
-		return nil
+		return w.remember(ctx, live)
 	}
 	stored, err := w.patch(ctx, types.JSONPatchType, patch, replicaPatch)
 	if blamesField(err) && !next.IsUsers {
 		successor := w.manifest.Successor(next)
-		return w.replace(ctx, live, successor, func(ctx context.Context) error { return w.createReplica(ctx, successor) })
-	} else if err == nil {
-		w.remember(stored.ResourceVersion)
+		return w.replace(ctx, live, successor.Unstructured, func(ctx context.Context) error { return w.createReplica(ctx, successor) })
+	} else if err != nil {
+		return err
 	}
-	return err
+	return w.remember(ctx, stored)
 }
 
-func (w *write) createReplica(ctx context.Context, object *unstructured.Unstructured) error {
-	stored, err := w.dynamic.Resource(resourceOf(w.claim.kind)).Namespace(w.namespace).Create(ctx, object, replicaCreate)
+func (w *write) createReplica(ctx context.Context, replica manifest.Replica) error {
+	replica.SetMarks(w.marksForCreation().Annotations())
+	stored, err := w.dynamic.Resource(resourceOf(w.claim.kind)).Namespace(w.namespace).Create(ctx, replica.Unstructured, replicaCreate)
 	metrics.CopyWrite.Count(err)
-	if err == nil {
-		w.remember(stored.GetResourceVersion())
+	if err != nil {
+		return err
 	}
-	return err
+	return w.remember(ctx, stored)
 }

@@ -30,6 +30,8 @@ type reporter struct {
 
 	mu     sync.Mutex
 	faults map[task]fault
+	// stalled names the resources that keep the engine from following a cluster that answers.
+	stalled string
 }
 
 func newReporter(e Engine, client metadata.Interface, events record.EventRecorder, plans *planner, copies *copyCache, consumers *consumer.Consumers) *reporter {
@@ -92,4 +94,22 @@ func (r *reporter) forgetKind(kind schema.GroupKind) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.faults, func(of task, _ fault) bool { return of.kind == kind })
+}
+
+func (r *reporter) stalledOn() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stalled
+}
+
+func (r *reporter) setStalled(resources string) {
+	r.mu.Lock()
+	last := r.stalled
+	r.stalled = resources
+	r.mu.Unlock()
+	if last != resources {
+		for _, p := range r.plans.all() {
+			r.statusChanged(p.key)
+		}
+	}
 }

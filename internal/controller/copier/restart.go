@@ -2,129 +2,142 @@ package copier
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/metadata"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/metrics"
+	"github.com/kubemirage/kubemirage/internal/mark"
+	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-const (
-	// rollsPerTurn keeps a copy with many workloads from holding up the restarts of others.
-	rollsPerTurn = 5
-	// stampMargin covers the write that carries a stamp, and the difference between clocks.
-	// A workload created more than that after a change has started with it.
-	stampMargin = 2 * work.RequestTimeout
-)
+// pendingRestarts implements restart.Copies.
+type pendingRestarts struct{ *controller }
 
-// restarter rolls the workloads of the copies that have a restart pending.
-type restarter struct {
-	results   results
-	metadata  metadata.Interface
-	plans     *planner
-	copies    *copyCache
-	consumers *consumer.Consumers
-	reporter  *reporter
-	queue     copyQueue
-	rate      *rate.Limiter
-}
-
-func newRestarter(c *controller, consumers *consumer.Consumers) *restarter {
-	return &restarter{c.results, c.metadata, c.plans, c.copies, consumers, c.reporter, newCopyQueue(), rate.NewLimiter(rate.Limit(c.options.RestartRate), 1)}
-}
-
-func restartStamp() string { return time.Now().UTC().Format(time.RFC3339Nano) }
-
-// sync rolls the workloads of a copy that has a restart pending, and then removes that mark.
-// The mark is written together with the change, and each workload gets its value, so whichever server
-// carries on after a crash rolls just those that are left.
-func (r *restarter) sync(ctx context.Context, next item) error {
+func (r pendingRestarts) Pending(ctx context.Context, namespace string) (copies []restart.Copy, err error) {
 	if err := awaitLink(ctx, r.results); err != nil {
-		return err
+		return nil, err
 	}
-	of := task{next.copyKey, true}
-	watch, changed := r.pendingRestart(next.copyKey)
-	if changed == nil {
-		r.reporter.setFault(of, fault{})
-		return nil
+	target := r.results.Namespace(namespace)
+	if target == nil || target.Terminating {
+		return nil, nil
 	}
-	p := r.plans.get(changed.markedBy)
-	if p == nil {
-		return work.ErrNotYet
-	}
-	if changedAt, err := time.Parse(time.RFC3339Nano, changed.restartPending); err == nil && p.need().Restart {
-		if err := r.roll(ctx, of, changed, changedAt); err != nil {
-			return err
+	for key, o := range r.copies.indexed(restartsIn(namespace)) {
+		if watch := r.copies.of(key.kind); watch == nil || !watch.kind.HoldsData() {
+			continue
 		}
+		// Anyone who may edit the copy can write its marks, so its definition must ask for restarts here.
+		spec := r.results.Definition(o.markedBy)
+		wanted := spec != nil && restartsWorkloads(spec) && (spec.Targets(target) || o.isRemovableBy(spec))
+		copies = append(copies, restart.Copy{Reference: key.reference(), Namespace: namespace, ResourceVersion: o.ResourceVersion, Marks: o.restart, Wanted: wanted})
 	}
+	return copies, nil
+}
 
-	patch, err := manifest.EndRestart(changed)
-	if err != nil {
-		return err
+func (r pendingRestarts) End(ctx context.Context, c restart.Copy) error {
+	key := keyOfReference(c.Namespace, c.Reference)
+	patch, err := manifest.SetMarks(&metav1.ObjectMeta{ResourceVersion: c.ResourceVersion}, restart.Marks{}.Annotations())
+	if err == nil {
+		err = r.patchMarks(ctx, key, patch)
 	}
-	ctx, cancel := context.WithTimeout(ctx, work.RequestTimeout)
-	defer cancel()
-	_, err = r.metadata.Resource(resourceOf(watch.kind)).Namespace(next.namespace).Patch(ctx, next.name, types.JSONPatchType, patch, patchOptions)
-	r.reporter.report(of, p.key, refusalOf(err, "write", watch.kind.GroupResource(), watch.kind == input.Secrets), err)
+	if apierrors.IsNotFound(err) {
+		return nil
+	} else if watch := r.copies.of(key.kind); watch != nil {
+		r.fail(key, refusalOf(err, "write", watch.kind.GroupResource(), watch.kind == input.Secrets))
+	}
 	return err
 }
 
-// pendingRestart returns a copy if it has the mark, and its namespace is not being deleted.
-func (r *restarter) pendingRestart(s copyKey) (*kindWatch, *existing) {
-	watch := r.copies.of(s.kind)
-	if namespace := r.results.Namespace(s.namespace); watch == nil || namespace == nil || namespace.Terminating {
-		return nil, nil
-	}
-	if o := watch.Get(s.namespace, s.name); o.isCopy() && o.restartPending != "" {
-		return watch, o
-	}
-	return nil, nil
+func (r pendingRestarts) Refused(c restart.Copy, workloads schema.GroupResource, err error) {
+	r.fail(keyOfReference(c.Namespace, c.Reference), refusalOf(err, "restart", workloads, false))
 }
 
-// roll goes on past a workload that refuses, so that one cannot hold the others back.
-func (r *restarter) roll(ctx context.Context, of task, changed *existing, changedAt time.Time) error {
-	if known, _ := r.consumers.State(consumer.Need{Restart: true}); !known {
-		return work.ErrNotYet
+// fail reports a refusal, if there is one, until the copy's marks are gone.
+func (r pendingRestarts) fail(key copyKey, refusal *resolve.Failure) {
+	if o := r.copies.get(key); refusal != nil && o.isCopy() {
+		r.reporter.setFault(task{key, true}, fault{o.markedBy, *refusal})
 	}
-	key := manifest.RestartKey(of.kind.Kind, of.name)
-	patch, err := manifest.Restart(key, changed.restartPending)
-	if err != nil {
+	if !r.copies.get(key).hasRestartPending() {
+		r.reporter.setFault(task{key, true}, fault{})
+	}
+}
+
+func (s *copySync) contentOf(object map[string]any) restart.Content {
+	return restart.ContentOf(s.key, mark.Address(s.kind, s.namespace, s.name), object)
+}
+
+// lastContent returns nil unless this server has written the copy for a definition that restarts workloads.
+func (s *copySync) lastContent() restart.Content {
+	if m := s.memory; m.result != nil {
+		if last, err := manifest.New(m.written.spec, s.watch.kind, s.namespace, m.result, ""); err == nil {
+			return s.contentOf(last.Content())
+		}
+	}
+	return nil
+}
+
+// rememberStart lets a copy's workloads tell, if it is deleted and comes back, whether it has changed.
+func (s *copySync) rememberStart(ctx context.Context) {
+	content, marks := s.lastContent(), s.memory.restart
+	if content == nil && s.holder != nil && restartsWorkloads(s.holder) && s.watch.kind.HoldsData() {
+		if live, err := s.getExisting(ctx); err == nil {
+			content, marks = s.contentOf(live.Object), s.existing.restart
+		}
+	}
+	if content != nil && s.consumers.MayHaveWorkloads(s.namespace, s.reference()) {
+		s.restarts.Remember(ctx, restart.Copy{Reference: s.reference(), Namespace: s.namespace, Marks: marks}, content)
+	}
+}
+
+// noteVanished is for a copy that someone else has deleted, and that nothing writes again for now.
+func (s *copySync) noteVanished(ctx context.Context) error {
+	if err := s.confirmAbsent(ctx); err != nil {
 		return err
 	}
-	var errs []error
-	rolled := 0
-	for _, workload := range r.consumers.Workloads(of.namespace, consumer.Reference{Kind: of.kind.Kind, Name: of.name}) {
-		if workload.Restarts[key] == changed.restartPending || workload.Created.After(changedAt.Add(stampMargin)) {
-			continue
-		}
-		if rolled == rollsPerTurn {
-			return work.Postponed(pollInterval)
-		}
-		if err := r.rate.Wait(ctx); err != nil {
-			return err
-		}
-		if _, now := r.pendingRestart(of.copyKey); now == nil || now.restartPending != changed.restartPending {
-			// A later change rolls it in place of this one.
-			return work.ErrNotYet
-		}
-		request, cancel := context.WithTimeout(ctx, work.RequestTimeout)
-		_, err := r.metadata.Resource(workload.Resource).Namespace(of.namespace).Patch(request, workload.Name, types.MergePatchType, patch, patchOptions)
-		cancel()
-		metrics.WorkloadRestart.Count(err)
-		if err == nil {
-			rolled++
-		} else if !apierrors.IsNotFound(err) {
-			errs = append(errs, err)
-			r.reporter.report(of, changed.markedBy, refusalOf(err, "restart", workload.Resource.GroupResource(), false), err)
-		}
+	s.rememberStart(ctx)
+	*s.memory = memory{}
+	return nil
+}
+
+// marksForCreation carries on from the last content if the copy has only just vanished.
+func (w *write) marksForCreation() restart.Marks {
+	if !restartsWorkloads(w.claim.spec) {
+		return restart.Marks{}
 	}
-	return errors.Join(errs...)
+	change := restart.Change{Origin: restart.WasAbsent, After: w.contentOf(w.manifest.Content())}
+	if change.Before = w.lastContent(); change.Before == nil {
+		return w.marksAfter(restart.Marks{}, change)
+	}
+	change.Origin = restart.WasCopy
+	return w.marksAfter(w.memory.restart, change)
+}
+
+// marksForUpdate takes the stored object, and what it is to become.
+func (w *write) marksForUpdate(live *unstructured.Unstructured, next map[string]any) restart.Marks {
+	if !restartsWorkloads(w.claim.spec) {
+		return restart.Marks{}
+	}
+	change := restart.Change{Before: w.contentOf(live.Object), After: w.contentOf(next)}
+	switch {
+	case !w.existing.isCopy():
+		change.Origin = restart.WasAdopted
+	case live.GetAnnotations()[v1alpha1.AnnotationCopyHash] == w.wanted.hash:
+		// Whatever differs is drift.
+		change.Before = change.After
+	}
+	return w.marksAfter(w.existing.restart, change)
+}
+
+func (w *write) marksAfter(marks restart.Marks, change restart.Change) restart.Marks {
+	if !w.consumers.MayHaveWorkloads(w.namespace, w.reference()) {
+		return restart.Marks{}
+	}
+	change.Time = time.Now()
+	return marks.With(w.key, change)
 }

@@ -1,37 +1,86 @@
 package copier
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 // state is all that the decision on a copy goes by. It changes nothing.
 func (s *copySync) state(writer *claim) decision.State {
-	state := decision.State{HasWriter: writer != nil}
+	state := decision.State{Writer: s.kindOfWriter(writer)}
 	o, spec := s.existing, s.holder
 	switch {
 	case !o.isCopy():
-	case o.isPromoted && (o.isMarkedByPush() || spec != nil && spec.Migrates()):
+	case o.isPromoted && (o.isMarkedByPush() || s.isMigrated()):
 		state.Promoted = true
 	case o.DeletionTimestamp != nil:
 	case o.isPushed():
 		state.Removable = writer == nil && s.hasPushEnded()
 		state.Wanted = decision.PushEnded
-	case spec != nil && !spec.Deleting && o.isRemovableBy(spec):
-		// A deleted definition's copies are the garbage collector's.
-		state.Removable, state.Wanted = true, s.wanted()
-		state.Retain = spec.Copy != nil && spec.Copy.DeletionPolicy == v1alpha1.DeletionRetain || spec.Migrates() && o.replica.IsPulled()
-		if asksForCopies(spec) {
-			state.OnDemand, state.Use = spec.Copy.When == v1alpha1.CopyOnDemand, s.use()
-			state.Renamed = !s.isWantedByHolder()
+	case s.isRemovable():
+		state.Removable, state.Wanted, state.Policy = true, s.wanted(), s.policy()
+		state.Owned, state.Holdable, state.Held = spec != nil && o.isOwnedBy(spec), s.watch.kind.HoldsData(), o.heldUntil
+		state.Consent, state.Use = s.consent(state.Writer), s.use()
+		if spec != nil && asksForCopies(spec) {
+			state.OnDemand, state.Renamed = spec.Copy.When == v1alpha1.CopyOnDemand, !s.isWantedByHolder()
 			state.SuccessorDone = state.Renamed && s.hasSuccessor()
 		}
 	}
 	return state
+}
+
+func (s *copySync) kindOfWriter(writer *claim) decision.Writer {
+	switch {
+	case writer == nil:
+		return decision.NoWriter
+	case writer.outcomes.get(s.namespace).failure != nil:
+		return decision.RefusedWriter
+	case s.existing.isCopy() && s.existing.markedBy != writer.key:
+		return decision.NewWriter
+	}
+	return decision.OwnWriter
+}
+
+// isRemovable is false for most copies of a deleted definition. Those that it owns are the garbage collector's.
+func (s *copySync) isRemovable() bool {
+	if s.holder == nil {
+		return s.existing.terms.Policy == v1alpha1.DeletionWhenUnused
+	}
+	return s.holder.Translation == nil && s.existing.isRemovableBy(s.holder)
+}
+
+// isMigrated reports whether the copy may hold its user's own keys.
+func (s *copySync) isMigrated() bool {
+	return s.existing.terms.Migrated || s.holder != nil && s.holder.Migrates()
+}
+
+// policy is the definition's. If that has none any more, it is the one under which the copy was written.
+func (s *copySync) policy() v1alpha1.DeletionPolicy {
+	switch {
+	case s.isMigrated() && s.existing.replica.IsPulled():
+		return v1alpha1.DeletionRetain
+	case s.holder != nil && s.holder.Copy != nil:
+		return s.holder.DeletionPolicy()
+	}
+	return cmp.Or(s.existing.terms.Policy, v1alpha1.DeletionDelete)
+}
+
+func (s *copySync) consent(writer decision.Writer) decision.Consent {
+	switch record := s.existing.consent; {
+	case record == "":
+		return decision.ConsentUnrecorded
+	case record == resolve.NoConsent || writer == decision.OwnWriter || writer == decision.NewWriter:
+		return decision.ConsentSettled
+	case s.sources.IsWithdrawn(s.kind, s.namespace, s.name, record):
+		return decision.ConsentEnded
+	}
+	return decision.ConsentStands
 }
 
 var wantedByTarget = map[engine.TargetState]decision.Reason{
@@ -45,6 +94,10 @@ var wantedByTarget = map[engine.TargetState]decision.Reason{
 // wanted is what the holder says of the copy's namespace.
 func (s *copySync) wanted() decision.Reason {
 	switch {
+	case s.holder == nil:
+		return decision.DefinitionGone
+	case s.holder.Excepts(s.namespace):
+		return decision.Excepted
 	case s.holder.Copy == nil:
 		return decision.CopyRemoved
 	case s.holder.Copy.When == v1alpha1.CopyNever:

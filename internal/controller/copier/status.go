@@ -1,6 +1,7 @@
 package copier
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,8 +32,8 @@ func (r *reporter) statusChanged(key engine.Key) { r.queue.AddAfter(key, gatherT
 
 // sync writes a definition's copyKinds and its Copied condition, if they differ.
 func (r *reporter) sync(ctx context.Context, key engine.Key) error {
-	if err := awaitLink(ctx, r.results); err != nil {
-		return err
+	if !await(ctx, func() bool { return r.results.Link().Current || r.stalledOn() != "" }) {
+		return ctx.Err()
 	}
 	p := r.plans.get(key)
 	if p == nil {
@@ -48,13 +49,7 @@ func (r *reporter) sync(ctx context.Context, key engine.Key) error {
 	}
 	kinds := slices.DeleteFunc(slices.Clone(r.plans.kindsOf(p)), func(kind schema.GroupKind) bool { return r.isDoneWith(p, kind) })
 	conditions := slices.Clone(stored.conditions)
-	condition, known := r.condition(p)
-	differs := false
-	if known && condition == nil {
-		differs = meta.RemoveStatusCondition(&conditions, v1alpha1.ConditionCopied)
-	} else if known {
-		differs = meta.SetStatusCondition(&conditions, *condition)
-	}
+	differs := r.updateCopied(p, &conditions)
 	if slices.Equal(kinds, stored.kinds) {
 		if !differs {
 			return nil
@@ -74,6 +69,24 @@ func (r *reporter) sync(ctx context.Context, key engine.Key) error {
 		klog.FromContext(ctx).Error(err, "Cannot write a status; retrying", "kind", key.Kind, "name", klog.KRef(key.Namespace, key.Name))
 	}
 	return err
+}
+
+// updateCopied leaves the condition as it is while work is only just pending.
+func (r *reporter) updateCopied(p *plan, conditions *[]metav1.Condition) (differs bool) {
+	last, now := meta.FindStatusCondition(*conditions, v1alpha1.ConditionCopied), r.progress(p)
+	if now.unfinished() == 0 {
+		p.pendingSince = time.Time{}
+	} else {
+		p.pendingSince = cmp.Or(p.pendingSince, time.Now())
+		r.queue.AddAfter(p.key, conditionInterval)
+	}
+	if time.Since(p.pendingSince) < now.delay(p, last) {
+		return false
+	}
+	if condition := now.condition(p, last); condition != nil {
+		return meta.SetStatusCondition(conditions, *condition)
+	}
+	return meta.RemoveStatusCondition(conditions, v1alpha1.ConditionCopied)
 }
 
 func (r *reporter) writeStatus(ctx context.Context, key engine.Key, version string, conditions []metav1.Condition, kinds []schema.GroupKind) error {
@@ -105,7 +118,7 @@ func (r *reporter) isDoneWith(p *plan, kind schema.GroupKind) bool {
 	// A write for the plan before this one may still be under way.
 	watch := r.copies.of(kind)
 	done := time.Since(p.made) > work.RequestTimeout && watch != nil && watch.Synced() &&
-		!slices.ContainsFunc(watch.Indexed(indexKey(p.key)), func(o *existing) bool { return o.isOwnedBy(p.spec) })
+		!slices.ContainsFunc(watch.Indexed(copiesOf(p.key)), func(o *existing) bool { return o.isRemovableBy(p.spec) })
 	if !done {
 		r.queue.AddAfter(p.key, work.RequestTimeout/2)
 	}

@@ -1,6 +1,7 @@
 package copier
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -26,7 +27,7 @@ type copySync struct {
 	watch  *kindWatch
 	// existing is nil if there is no object of that name.
 	existing *existing
-	// holder is the definition whose copy the existing object is, if that definition exists.
+	// holder is the definition whose copy the existing object is, if that definition exists and is not being deleted.
 	holder *resolve.Definition
 	memory *memory
 	// client writes the copy.
@@ -91,7 +92,9 @@ func (s *copySync) prepare() (action, error) {
 		return nil, nil
 	}
 	if s.existing.isCopy() {
-		s.holder = s.results.Definition(s.existing.markedBy)
+		if spec := s.results.Definition(s.existing.markedBy); spec != nil && !spec.Deleting {
+			s.holder = spec
+		}
 	}
 
 	writer := s.chooseWriter(plans)
@@ -99,18 +102,21 @@ func (s *copySync) prepare() (action, error) {
 	d := decision.Decide(s.state(writer), s.memory.timers, s.options.Graces, now)
 	s.memory.timers = d.Timers
 	if d.Action != decision.Keep && d.Action != decision.Write {
-		return func(ctx context.Context) error { return s.remove(ctx, d) }, nil
+		return func(ctx context.Context) error { return s.carryOut(ctx, d) }, nil
 	}
 
 	s.reporter.setFault(task{copyKey: s.copyKey}, fault{})
 	if d.RecheckAfter > 0 {
 		s.bulk.AddAfter(itemFor(s.existing.markedBy, s.copyKey), d.RecheckAfter)
 	}
-	if d.Action == decision.Write {
+	switch {
+	case d.Action == decision.Write:
 		if write, err := s.prepareWrite(writer); write != nil || err != nil {
 			return write, err
 		}
-	} else if s.holder == nil && d.Timers == (decision.Timers{}) && (!s.memory.owesRestart || len(plans) == 0) {
+	case s.existing == nil && s.memory.result != nil:
+		return s.noteVanished, nil
+	case !s.existing.isCopy():
 		*s.memory = memory{}
 	}
 	if d.Reason == decision.Renamed {
@@ -139,4 +145,13 @@ func (s *copySync) getExisting(ctx context.Context) (*unstructured.Unstructured,
 		return nil, work.ErrNotYet
 	}
 	return live, err
+}
+
+// confirmAbsent fails if there is an object that the watch has yet to show.
+func (s *copySync) confirmAbsent(ctx context.Context) error {
+	_, err := s.metadata.Resource(resourceOf(s.watch.kind)).Namespace(s.namespace).Get(ctx, s.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return cmp.Or(err, work.ErrNotYet)
 }

@@ -51,10 +51,11 @@ func warnOfAnnotations(ctx context.Context, from annotations, events record.Even
 
 // warnOfFailure stands in for the status that a translated definition does not have.
 func (r *reporter) warnOfFailure(p *plan) {
-	condition, known := r.condition(p)
-	if !known {
+	now := r.progress(p)
+	if now.refusal == nil && now.unfinished() > 0 {
 		return
 	}
+	condition := now.condition(p, nil)
 	var reason, message string
 	if condition != nil && condition.Status == metav1.ConditionFalse {
 		reason, message = condition.Reason, condition.Message

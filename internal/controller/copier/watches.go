@@ -18,11 +18,14 @@ const discoveryInterval = time.Second
 // watchKeeper runs the watches that plans need, and no others.
 type watchKeeper struct {
 	*controller
-	consumers *consumer.Consumers
 	// revise asks for the watches to be compared with the plans.
 	revise chan struct{}
 	// consumerChanges counts the changes to whether consumers are known.
 	consumerChanges atomic.Uint64
+	// hadOrphans says which kinds had copies with no owner when this server began to lead.
+	hadOrphans map[input.Kind]bool
+	// stalledSince is since when the cluster has answered while one of the engine's watches is down.
+	stalledSince time.Time
 }
 
 func (k *watchKeeper) reviseSoon() {
@@ -48,6 +51,10 @@ type watchState struct {
 func (k *watchKeeper) run(ctx context.Context, running *sync.WaitGroup) {
 	ticker := time.NewTicker(discoveryInterval)
 	defer ticker.Stop()
+	k.hadOrphans = map[input.Kind]bool{}
+	for _, kind := range []input.Kind{input.ConfigMaps, input.Secrets} {
+		k.hadOrphans[kind] = k.sources.HasOwnerlessCopies(kind)
+	}
 	for seen := map[*plan]watchState{}; ; {
 		select {
 		case <-ctx.Done():
@@ -55,6 +62,7 @@ func (k *watchKeeper) run(ctx context.Context, running *sync.WaitGroup) {
 		case <-k.revise:
 		case <-ticker.C:
 		}
+		k.checkStall(ctx)
 		plans := k.plans.all()
 		k.follow(ctx, running, plans)
 
@@ -82,7 +90,7 @@ func (k *watchKeeper) stateOf(p *plan) (s watchState) {
 			s.synced += kind.String() + " "
 		}
 	}
-	if known, _ := k.consumers.State(p.need()); known && p.need() != (consumer.Need{}) {
+	if k.consumers.State(p.need()).IsKnown() && p.need() != (consumer.Need{}) {
 		s.consumers = k.consumerChanges.Load()
 	}
 	if failure := k.reporter.forbiddenWatches(p); failure != nil {
@@ -96,6 +104,12 @@ func (k *watchKeeper) follow(ctx context.Context, running *sync.WaitGroup, plans
 	wanted := map[schema.GroupKind]input.Kind{}
 	for _, kind := range k.honoredKinds {
 		wanted[kind.GroupKind()] = kind
+	}
+	for _, kind := range []input.Kind{input.ConfigMaps, input.Secrets} {
+		// A copy can outlive its definition, so these two are watched for good once they have been needed.
+		if k.copies.of(kind.GroupKind()) != nil || k.hadOrphans[kind] {
+			wanted[kind.GroupKind()] = kind
+		}
 	}
 	for _, p := range plans {
 		need.Demand, need.Restart = need.Demand || p.need().Demand, need.Restart || p.need().Restart
@@ -112,4 +126,24 @@ func (k *watchKeeper) follow(ctx context.Context, running *sync.WaitGroup, plans
 		k.memories.forgetKind(kind)
 		k.reporter.forgetKind(kind)
 	}
+}
+
+// checkStall tells a watch that cannot be had from an outage. After an outage, every status would be written twice for nothing.
+func (k *watchKeeper) checkStall(ctx context.Context) {
+	down := k.results.Link().Down
+	if down == "" || !k.clusterAnswers(ctx) {
+		k.stalledSince = time.Time{}
+	} else if k.stalledSince.IsZero() {
+		k.stalledSince = time.Now()
+	}
+	if k.stalledSince.IsZero() || time.Since(k.stalledSince) < uncheckedDelay {
+		down = ""
+	}
+	k.reporter.setStalled(down)
+}
+
+func (k *watchKeeper) clusterAnswers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*discoveryInterval)
+	defer cancel()
+	return k.typed.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil
 }

@@ -1,7 +1,6 @@
 package copier
 
 import (
-	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -16,8 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubemirage/kubemirage/internal/access"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/metrics"
@@ -48,25 +48,25 @@ type write struct {
 	claim    *claim
 	wanted   written
 	manifest *manifest.Manifest
-	// restartPending is carried over from the copy, until its workloads have rolled.
-	restartPending string
+	// restart is carried over from the copy, until its workloads have rolled.
+	restart restart.Marks
 }
 
 // prepareWrite returns nil if the copy needs no request. Its error says when to ask again.
 func (s *copySync) prepareWrite(by *claim) (action, error) {
-	w := &write{copySync: s, claim: by, wanted: written{by.spec, by.result.Fingerprint, by.result.Hash()}}
+	w := &write{copySync: s, claim: by, wanted: written{by.spec, by.result.Fingerprint, by.result.Hash(), s.consentRecord(by)}}
 	switch m := s.memory; {
 	case w.isVerified() && m.written == w.wanted:
-		s.reporter.note(by.plan, s.namespace, outcome{state: copied})
-		if s.existing.restartPending != "" {
-			s.restarts.queue.Add(itemFor(by.key, s.copyKey))
-		}
+		s.reporter.note(by.plan, s.namespace, outcome{state: copied, fingerprint: w.wanted.fingerprint})
 		return nil, nil
 	case !w.isVerified() && s.existing != nil && s.existing.ResourceVersion == m.replaced:
 		// The watch has yet to show the last write.
 		return nil, nil
 	case m.written == w.wanted && m.repairs != nil && m.repairs.Tokens() < 1:
 		return nil, work.Postponed(time.Second)
+	}
+	if by.outcomes.get(s.namespace).state == unneeded {
+		s.reporter.note(by.plan, s.namespace, outcome{state: pending})
 	}
 	return func(ctx context.Context) error { return w.conclude(w.run(ctx)) }, nil
 }
@@ -78,6 +78,7 @@ func (w *write) conclude(err error) error {
 	if next == nil {
 		return err
 	}
+	next.fingerprint = w.wanted.fingerprint
 	last := w.reporter.note(p, w.namespace, *next)
 	if next.state == copied && last.isForbidden() {
 		// The right that was granted probably holds in the other namespaces too.
@@ -97,11 +98,8 @@ func (w *write) isVerified() bool {
 }
 
 func (w *write) run(ctx context.Context) (err error) {
-	if w.manifest, err = manifest.New(w.claim.spec, w.claim.kind, w.namespace, w.claim.result); err != nil {
+	if w.manifest, err = manifest.New(w.claim.spec, w.claim.kind, w.namespace, w.claim.result, w.wanted.consent); err != nil {
 		return final{rejected("%v", err)}
-	}
-	if w.existing == nil && w.memory.owesRestart && w.claim.restartsWorkloads() {
-		w.restartPending = restartStamp()
 	}
 	if w.claim.spec.Migrates() {
 		return w.runReplica(ctx)
@@ -109,11 +107,8 @@ func (w *write) run(ctx context.Context) (err error) {
 	if w.existing == nil {
 		return w.create(ctx)
 	}
-	if w.claim.restartsWorkloads() {
-		w.restartPending = w.existing.restartPending
-	}
 	// In a rollout it is plain that the copy must change, so each takes one request.
-	if last := w.memory.written; w.isVerified() && last.hash != w.wanted.hash && last.spec.UID == w.claim.spec.UID && !w.claim.restartsWorkloads() {
+	if last := w.memory.written; w.isVerified() && last.hash != w.wanted.hash && last.spec.UID == w.claim.spec.UID && !restartsWorkloads(w.claim.spec) {
 		return w.update(ctx)
 	}
 
@@ -121,33 +116,30 @@ func (w *write) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	isAdoption := w.existing.markedBy != w.claim.key
-	switch {
-	case isAdoption:
-		w.restartPending = ""
-		err = w.checkAdoption(live)
-	case w.manifest.IsAppliedTo(live) && !w.manifest.HasSurplus(live):
-		return w.finish(ctx, live)
-	case w.claim.restartsWorkloads() && w.manifest.IsChangeTo(live) && w.mayHaveWorkloads():
-		w.restartPending = restartStamp()
+	if w.existing.markedBy != w.claim.key {
+		if err := w.checkAdoption(live); err != nil {
+			return err
+		}
 	}
-	if err == nil && w.claim.spec.Copy.DeletionPolicy != v1alpha1.DeletionRetain && !w.existing.isOwnedBy(w.claim.spec) {
-		// The garbage collector may have just released the copy, for a definition deleted with --cascade=orphan.
-		err = w.confirmDefinition(ctx, w.claim.spec)
-	}
-	if err != nil {
+	if err := w.confirmClaim(ctx); err != nil {
 		return err
 	}
+	if w.manifest.IsAppliedTo(live) && !w.manifest.HasSurplus(live) {
+		return w.finish(ctx, live)
+	}
+	w.restart = w.marksForUpdate(live, w.manifest.Content())
 	return w.update(ctx)
 }
 
-// confirmEmpty fails if there is an object that the watch has yet to show.
-func (w *write) confirmEmpty(ctx context.Context) error {
-	_, err := w.metadata.Resource(resourceOf(w.claim.kind)).Namespace(w.namespace).Get(ctx, w.name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
+// confirmClaim comes before a write that lets the copy be deleted. The copy may have just been released,
+// for a definition that is deleted with --cascade=orphan or by an uninstall.
+func (w *write) confirmClaim(ctx context.Context) error {
+	spec := w.claim.spec
+	if spec.Translation != nil || spec.Pulls() || spec.DeletionPolicy() == v1alpha1.DeletionRetain ||
+		w.existing.markedBy == w.claim.key && w.existing.isRemovableBy(spec) {
 		return nil
 	}
-	return cmp.Or(err, work.ErrNotYet)
+	return w.confirmDefinition(ctx, spec)
 }
 
 func (w *write) checkType(live *unstructured.Unstructured) error {
@@ -159,7 +151,7 @@ func (w *write) checkType(live *unstructured.Unstructured) error {
 }
 
 func (w *write) checkAdoption(live *unstructured.Unstructured) error {
-	if err := w.checkType(live); err != nil {
+	if err := w.checkType(live); err != nil || w.isLeftBehind() {
 		return err
 	}
 	isSource, err := w.sources.IsSource(w.kind, w.namespace, w.name)
@@ -169,18 +161,18 @@ func (w *write) checkAdoption(live *unstructured.Unstructured) error {
 	return err
 }
 
-func (w *write) mayHaveWorkloads() bool {
-	known, _ := w.restarts.consumers.State(consumer.Need{Restart: true})
-	return !known || len(w.restarts.consumers.Workloads(w.namespace, w.reference())) > 0
-}
-
 func (w *write) create(ctx context.Context) error {
 	if w.memory.version != "" {
 		// Either the watch has yet to show the copy, or the copy has been deleted.
-		if err := w.confirmEmpty(ctx); err != nil {
+		if err := w.confirmAbsent(ctx); err != nil {
 			return err
 		}
 	}
+	return w.applyNew(ctx)
+}
+
+func (w *write) applyNew(ctx context.Context) error {
+	w.restart = w.marksForCreation()
 	return w.apply(ctx, manifest.Base{})
 }
 
@@ -202,7 +194,7 @@ func (w *write) recreate(ctx context.Context, stored metav1.Object) error {
 	if err := successor.UnmarshalJSON(body); err != nil {
 		return err
 	}
-	return w.replace(ctx, stored, successor, func(ctx context.Context) error { return w.apply(ctx, manifest.Base{}) })
+	return w.replace(ctx, stored, successor, w.applyNew)
 }
 
 // replace deletes a copy and calls create. The copy goes only if its successor is known to be valid,
@@ -217,10 +209,11 @@ func (w *write) replace(ctx context.Context, stored metav1.Object, successor *un
 	// Once the copy is deleted, a shutdown must not keep its successor from being written.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), work.RequestTimeout)
 	defer cancel()
-	if err := w.deleteExactly(ctx, w.claim.kind, stored); err != nil {
+	w.rememberStart(ctx)
+	if err := w.deleteExactly(ctx, stored); err != nil {
 		return err
 	}
-	w.memory.owesRestart = w.restartPending != ""
+	defer w.announceDeletion(ctx, stored, decision.Immutable)
 	return create(ctx)
 }
 
@@ -232,7 +225,7 @@ func blamesField(err error) bool {
 }
 
 func (w *write) apply(ctx context.Context, base manifest.Base) error {
-	body, err := w.manifest.Apply(base, w.restartPending)
+	body, err := w.manifest.Apply(base, w.restart.Annotations())
 	if err != nil {
 		return err
 	}
@@ -279,18 +272,5 @@ func (w *write) finish(ctx context.Context, stored metav1.Object) error {
 		// The API holds on to the additions, as it does to a claim's volume.
 		break
 	}
-	w.remember(stored.GetResourceVersion())
-	return nil
-}
-
-// remember notes that the copy is right at a resourceVersion.
-func (w *write) remember(version string) {
-	w.memory.version, w.memory.written, w.memory.owesRestart = version, w.wanted, false
-	if w.existing != nil {
-		w.memory.replaced = w.existing.ResourceVersion
-	}
-	if w.isVerified() {
-		// Nothing was written, so no event will bring the copy back for a pending restart.
-		w.bulk.Add(itemFor(w.claim.key, w.copyKey))
-	}
+	return w.remember(ctx, stored)
 }

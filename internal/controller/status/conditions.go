@@ -71,8 +71,12 @@ func clusterStatus(cluster *v1alpha1.SourceCluster, health source.Health) v1alph
 	if !health.Known {
 		return cluster.Status
 	}
+	var failure *resolve.Failure
+	if fault := health.Fault; fault != nil {
+		failure = &resolve.Failure{Reason: fault.Reason, Message: fault.Message}
+	}
 	return v1alpha1.SourceClusterStatus{Conditions: withReady(cluster.Status.Conditions, cluster.Generation,
-		v1alpha1.ReasonConnected, "the cluster answers, and accepts the credential", (*resolve.Failure)(health.Fault))}
+		v1alpha1.ReasonConnected, "the cluster answers, and accepts the credential", failure)}
 }
 
 func namespaces(count int32) string {

@@ -30,6 +30,12 @@ var fixes = map[string]string{
 	v1alpha1.ReasonAPIServiceUnavailable: "mend the APIService",
 }
 
+// passingFixes are for the reasons that are no failure yet.
+var passingFixes = map[string]string{
+	v1alpha1.ReasonCopyHeld:    "correct the definition, or stop using the copies; kubectl get events -A --field-selector reason=CopyHeld lists them",
+	v1alpha1.ReasonCopyPending: "wait a moment; if it lasts, mend what the message names",
+}
+
 func isReady(conditions []metav1.Condition, generation int64) bool {
 	ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
 	return ready != nil && ready.ObservedGeneration == generation && ready.Status == metav1.ConditionTrue
@@ -49,7 +55,7 @@ func checkDefinitions(s *State, f *findings) string {
 func checkConditions[T metav1.Object](f *findings, kind string, all Seen[[]T], conditionsOf func(T) []metav1.Condition) (count string) {
 	f.failed(all.Err)
 	resource := strings.ToLower(kind) + "s"
-	var failing int
+	var failing, passing int
 	var unseen []string
 	for _, object := range all.Value {
 		name, ready := phrase.Object(kind, object.GetNamespace(), object.GetName()), meta.FindStatusCondition(conditionsOf(object), v1alpha1.ConditionReady)
@@ -60,6 +66,12 @@ func checkConditions[T metav1.Object](f *findings, kind string, all Seen[[]T], c
 		failure := ready
 		if copied := meta.FindStatusCondition(conditionsOf(object), v1alpha1.ConditionCopied); ready.Status == metav1.ConditionTrue && copied != nil {
 			failure = copied
+		}
+		if fix, isPassing := passingFixes[failure.Reason]; isPassing {
+			if passing++; passing <= maxListed {
+				f.add(Warning, fix, "%s: %s: %s", name, failure.Reason, failure.Message)
+			}
+			continue
 		}
 		if failure.Status == metav1.ConditionTrue || failure.Reason == v1alpha1.ReasonCopiesOnly {
 			continue

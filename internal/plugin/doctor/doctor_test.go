@@ -153,6 +153,9 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		{func(s *State) {
 			addProjection(s, "{metadata: {name: p}, "+ready+`, {type: Copied, status: "False", reason: CopyConflict, message: taken}]}}`)
 		}, "fault: Projection p: CopyConflict: taken\n.*copy.name"},
+		{func(s *State) {
+			addProjection(s, "{metadata: {name: p}, "+ready+`, {type: Copied, status: "True", reason: CopyHeld, message: held}]}}`)
+		}, "warning: Projection p: CopyHeld: held\n.*reason=CopyHeld"},
 	} {
 		s := healthy(t)
 		test.change(s)

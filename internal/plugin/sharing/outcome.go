@@ -36,9 +36,14 @@ func DescribeProjection(projection *v1alpha1.ClusterProjection) string {
 	case d.Copy == nil || d.Copy.When == v1alpha1.CopyNever:
 		return text + ". A Pod cannot mount it; --copy writes real objects."
 	case d.Copy.When == v1alpha1.CopyOnDemand:
-		return text + fmt.Sprintf(", with a copy where something refers to %s %s.", d.Copy.Kind, d.Copy.Name)
+		text += fmt.Sprintf(", with a copy where something refers to %s %s.", d.Copy.Kind, d.Copy.Name)
+	default:
+		text += fmt.Sprintf(", with a copy as %s %s.", d.Copy.Kind, d.Copy.Name)
 	}
-	return text + fmt.Sprintf(", with a copy as %s %s.", d.Copy.Kind, d.Copy.Name)
+	if d.DeletionPolicy() == v1alpha1.DeletionWhenUnused {
+		text += " A copy stays for as long as it is in use, also after this ClusterProjection is deleted."
+	}
+	return text
 }
 
 // DescribeShare says who may read what.

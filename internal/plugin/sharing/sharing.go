@@ -34,12 +34,17 @@ type Request struct {
 	With, Except []string
 	Keys         []string
 	Copy         v1alpha1.CopyWhen
-	Offer        bool
+	// DeletionPolicy is empty to leave it as it is.
+	DeletionPolicy v1alpha1.DeletionPolicy
+	Offer          bool
 	// Replace drops what earlier requests asked for, in place of adding to it.
 	Replace bool
 }
 
 var namespaceGlob = regexp.MustCompile(`^[-a-z0-9*?]{1,63}$`)
+
+// DeletionPolicies are the values of Request.DeletionPolicy.
+var DeletionPolicies = []string{string(v1alpha1.DeletionDelete), string(v1alpha1.DeletionWhenUnused), string(v1alpha1.DeletionRetain)}
 
 // CheckFlags finds the faults that do not depend on the source.
 func (r *Request) CheckFlags() error {
@@ -48,6 +53,10 @@ func (r *Request) CheckFlags() error {
 		return errors.New("name the namespaces with --with, such as --with 'team-*'")
 	case r.Offer && r.Copy != "":
 		return errors.New("--offer makes nothing appear, so there is nothing for --copy to copy")
+	case r.DeletionPolicy != "" && r.Copy == "":
+		return errors.New("--deletion-policy is for copies; add --copy=OnDemand or --copy=Always")
+	case r.DeletionPolicy != "" && !slices.Contains(DeletionPolicies, string(r.DeletionPolicy)):
+		return fmt.Errorf("--deletion-policy must be one of %s, not %q", strings.Join(DeletionPolicies, ", "), r.DeletionPolicy)
 	case slices.Contains(r.Keys, ""):
 		return errors.New("--keys has an empty item")
 	}
@@ -139,15 +148,17 @@ func (r *Request) copy(before *v1alpha1.Copy) (*v1alpha1.Copy, error) {
 		return nil, nil
 	case r.Copy == "":
 		return before, nil
+	case r.DeletionPolicy == v1alpha1.DeletionWhenUnused && !holdsData:
+		return nil, fmt.Errorf("--deletion-policy=WhenUnused is for ConfigMaps and Secrets, and not for a %s", r.Kind.Kind)
 	case before != nil:
-		before.When = r.Copy
+		before.When, before.DeletionPolicy = r.Copy, cmp.Or(r.DeletionPolicy, before.DeletionPolicy)
 		return before, nil
 	case holdsData:
-		return &v1alpha1.Copy{When: r.Copy}, nil
+		return &v1alpha1.Copy{When: r.Copy, DeletionPolicy: r.DeletionPolicy}, nil
 	case r.IsVirtual || !r.Kind.Namespaced:
 		return nil, fmt.Errorf("a %s cannot be written into a namespace; leave --copy out, or write a ClusterProjection that sets copy.kind", r.Kind.Kind)
 	}
-	return &v1alpha1.Copy{When: r.Copy, Group: r.Kind.Group, Kind: r.Kind.Kind}, nil
+	return &v1alpha1.Copy{When: r.Copy, Group: r.Kind.Group, Kind: r.Kind.Kind, DeletionPolicy: r.DeletionPolicy}, nil
 }
 
 // Share returns the one to create, or else the next state of existing.

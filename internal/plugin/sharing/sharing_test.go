@@ -35,6 +35,8 @@ func TestLaterRequestsAddUnlessTheyReplace(t *testing.T) {
 		{request: Request{With: list("c"), Keys: list("*")}, fault: "it is shared already, with the keys k;"},
 		{request: Request{With: list("c"), Replace: true}, fault: "it is shared with only the keys k;"},
 		{request: Request{With: list("c"), Replace: true, Keys: list("*"), Copy: v1alpha1.CopyOnDemand}, want: "c, with a copy where something refers to Secret login."},
+		{request: Request{With: list("c"), Replace: true, Copy: v1alpha1.CopyAlways, DeletionPolicy: v1alpha1.DeletionWhenUnused},
+			want: "c, with a copy as Secret login. A copy stays for as long as it is in use, also after this ClusterProjection is deleted."},
 		{request: Request{With: list("c"), Replace: true}, want: "c. A Pod cannot mount it; --copy writes real objects."},
 	} {
 		next, err := secret(step.request).ClusterProjection(projection)

@@ -25,11 +25,6 @@ import (
 
 const concurrency = 16
 
-var marks = []string{
-	v1alpha1.AnnotationCopy, v1alpha1.AnnotationCopyDefinition, v1alpha1.AnnotationCopyOf,
-	v1alpha1.AnnotationCopyHash, v1alpha1.AnnotationRestartPending,
-}
-
 // releasePatch returns a merge patch, or nil if the object has nothing of ours. A user's clone of a
 // copy loses only the owner reference, by which it would go with the definition.
 func releasePatch(meta *metav1.ObjectMeta, keepMarks bool) []byte {
@@ -41,9 +36,13 @@ func releasePatch(meta *metav1.ObjectMeta, keepMarks bool) []byte {
 	if len(owners) < len(meta.OwnerReferences) {
 		patch["ownerReferences"] = owners
 	}
+	if _, isProven := meta.Annotations[v1alpha1.AnnotationCopyProof]; isProven {
+		// Like an owner reference, it would have the copy deleted after its definition.
+		patch["annotations"] = map[string]*string{v1alpha1.AnnotationCopyProof: nil}
+	}
 	if _, isCopy := mark.Read(meta.Namespace, meta.Name, meta.Annotations); isCopy && !keepMarks {
 		annotations := map[string]*string{}
-		for _, key := range marks {
+		for _, key := range mark.Annotations {
 			annotations[key] = nil
 		}
 		patch["annotations"] = annotations

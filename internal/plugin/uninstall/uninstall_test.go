@@ -22,11 +22,16 @@ func TestReleaseRemovesOnlyWhatIsOurs(t *testing.T) {
 	const disowned = `{"metadata": {"resourceVersion": "7", "ownerReferences": [{"apiVersion": "example.com/v1", "kind": "Projection", "name": "theirs", "uid": "1"}]}}`
 
 	assert.JSONEq(t, `{"metadata": {"resourceVersion": "7", "annotations": {"kubemirage.dev/copy": null, "kubemirage.dev/copy-definition": null,
-		"kubemirage.dev/copy-of": null, "kubemirage.dev/copy-hash": null, "kubemirage.dev/restart-pending": null}}}`, string(releasePatch(meta("copy", foreign), false)))
+		"kubemirage.dev/copy-of": null, "kubemirage.dev/copy-hash": null, "kubemirage.dev/copy-consent": null, "kubemirage.dev/copy-proof": null,
+		"kubemirage.dev/held-until": null, "kubemirage.dev/restart-pending": null, "kubemirage.dev/restart-history": null}}}`, string(releasePatch(meta("copy", foreign), false)))
 	assert.JSONEq(t, disowned, string(releasePatch(meta("copy", ours, foreign), true)))
 	assert.JSONEq(t, disowned, string(releasePatch(meta("clone", ours, foreign), false)))
 	assert.Nil(t, releasePatch(meta("clone", foreign), false))
 	assert.Nil(t, releasePatch(meta("copy"), true))
+
+	ownerless := meta("copy")
+	ownerless.Annotations["kubemirage.dev/copy-proof"] = "WhenUnused:0"
+	assert.JSONEq(t, `{"metadata": {"resourceVersion": "7", "annotations": {"kubemirage.dev/copy-proof": null}}}`, string(releasePatch(ownerless, true)))
 }
 
 func TestHelmIsLeftAllThatItWillRemoveAndThatCannotWrite(t *testing.T) {

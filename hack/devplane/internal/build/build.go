@@ -69,6 +69,9 @@ func (b Builder) ControlPlane(ctx context.Context, assets string) (ControlPlane,
 			return built, err
 		}
 	}
+	if err := os.MkdirAll(b.binDir(), 0o755); err != nil {
+		return built, err
+	}
 	// The documented path of kubectl holds also when it came from assets.
 	if err := os.Symlink(built.Kubectl, filepath.Join(b.binDir(), "kubectl")); err != nil && !errors.Is(err, os.ErrExist) {
 		return built, err

@@ -6,22 +6,22 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
 	"github.com/kubemirage/kubemirage/internal/input"
@@ -79,9 +79,10 @@ func New(config Config) *Consumers {
 		typed(apps, "replicasets", &appsv1.ReplicaSet{}, false),
 		typed(batch, "jobs", &batchv1.Job{}, false),
 		typed(batch, "cronjobs", &batchv1.CronJob{}, false),
-		typed(core, "pods", &corev1.Pod{}, false),
 		typed(core, "serviceaccounts", &corev1.ServiceAccount{}, false),
 		typed(config.Typed.NetworkingV1().RESTClient(), "ingresses", &networkingv1.Ingress{}, false),
+		// Pods are the most to list, so they come last.
+		typed(core, "pods", &corev1.Pod{}, false),
 	}}
 }
 
@@ -149,19 +150,32 @@ func (c *Consumers) changed(before, after *record, isInitial bool) {
 	report(before, after, false)
 }
 
-// State says whether all that a need has is known, and which resources the server may not watch.
-func (c *Consumers) State(need Need) (known bool, forbidden []schema.GroupResource) {
-	kinds, known := c.kinds(need)
+// State is what keeps the consumers of a need from being known.
+type State struct {
+	// Unlisted are the resources that have yet to be listed, and Forbidden those that the server may not watch.
+	Unlisted, Forbidden []schema.GroupResource
+}
+
+// IsKnown reports whether every consumer has been seen.
+func (s State) IsKnown() bool { return len(s.Unlisted)+len(s.Forbidden) == 0 }
+
+// State makes no request.
+func (c *Consumers) State(need Need) (s State) {
+	kinds, complete := c.kinds(need)
+	if !complete {
+		s.Unlisted = append(s.Unlisted, schema.GroupResource{Group: gatewayKind.Group, Resource: "gateways"})
+	}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	for _, k := range kinds {
-		watch := c.watches[k.resource]
-		if watch != nil && watch.Forbidden() {
-			forbidden = append(forbidden, k.resource.GroupResource())
+		switch watch := c.watches[k.resource]; {
+		case watch != nil && watch.Forbidden():
+			s.Forbidden = append(s.Forbidden, k.resource.GroupResource())
+		case watch == nil || !watch.Synced():
+			s.Unlisted = append(s.Unlisted, k.resource.GroupResource())
 		}
-		known = known && watch != nil && watch.Synced() && !watch.Forbidden()
 	}
-	return known, forbidden
+	return s
 }
 
 // Refers reports whether a consumer that has been seen has a reference.
@@ -177,50 +191,37 @@ func (c *Consumers) Refers(namespace string, reference Reference) bool {
 	return false
 }
 
-// RefersNow is Refers, asked of the cluster and not of the watches, which can be behind.
-func (c *Consumers) RefersNow(ctx context.Context, namespace string, reference Reference) (bool, error) {
-	kinds, complete := c.kinds(Need{Demand: true})
-	if !complete {
-		return false, input.ErrPending
-	}
-	for _, k := range kinds {
-		list, err := k.listWatch(namespace).ListWithContext(ctx, metav1.ListOptions{})
-		if err != nil {
-			return false, fmt.Errorf("listing %s: %w", k.resource.Resource, err)
-		}
-		items, err := meta.ExtractList(list)
-		if err != nil {
-			return false, err
-		}
-		for _, item := range items {
-			if object, isObject := item.(metav1.Object); isObject && slices.Contains(newRecord(object).references, reference) {
-				return true, nil
-			}
-		}
-	}
-	return false, nil
-}
-
-// Workload is a Deployment, StatefulSet or DaemonSet.
-type Workload struct {
-	Resource schema.GroupVersionResource
-	Name     string
-	Created  time.Time
-	// Restarts are the annotations of its Pod template that record restarts.
-	Restarts map[string]string
-}
-
-// Workloads returns those whose Pod template has a reference.
-func (c *Consumers) Workloads(namespace string, reference Reference) []Workload {
+// MayHaveWorkloads is false only if it is known that no Deployment, StatefulSet or DaemonSet has a reference.
+func (c *Consumers) MayHaveWorkloads(namespace string, reference Reference) bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	var workloads []Workload
-	for _, k := range c.builtIn {
-		if watch := c.watches[k.resource]; k.rolls && watch != nil {
-			for _, r := range watch.Indexed(indexKey(namespace, reference)) {
-				workloads = append(workloads, Workload{k.resource, r.Name, r.CreationTimestamp.Time, r.restarts})
+	return slices.ContainsFunc(c.builtIn, func(k kind) bool {
+		watch := c.watches[k.resource]
+		return k.rolls && (watch == nil || !watch.Synced() || watch.Forbidden() || len(watch.Indexed(indexKey(namespace, reference))) > 0)
+	})
+}
+
+// dropReferred lists the consumers of one namespace, or of all, and takes what they refer to out of a set.
+// It stops as soon as the set is empty.
+func (c *Consumers) dropReferred(ctx context.Context, namespace string, objects sets.Set[object]) error {
+	kinds, complete := c.kinds(Need{Demand: true})
+	for _, k := range kinds {
+		if len(objects) == 0 {
+			return nil
+		}
+		err := pager.New(k.listWatch(namespace).ListWithContext).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+			consumer := item.(metav1.Object)
+			for _, reference := range References(consumer) {
+				objects.Delete(object{consumer.GetNamespace(), reference})
 			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("listing %s: %w", k.resource.Resource, err)
 		}
 	}
-	return workloads
+	if !complete && len(objects) > 0 {
+		return input.ErrPending
+	}
+	return nil
 }

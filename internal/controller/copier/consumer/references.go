@@ -3,6 +3,8 @@
 package consumer
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,7 +13,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -49,25 +50,20 @@ func isSeparator(r rune) bool { return strings.ContainsRune(", \t\r\n", r) }
 type record struct {
 	metav1.ObjectMeta
 	references []Reference
-	// restarts are the annotations of its Pod template that record restarts.
-	restarts map[string]string
 }
 
 func newRecord(object metav1.Object) *record {
-	r := &record{ObjectMeta: metav1.ObjectMeta{
-		Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion(), CreationTimestamp: object.GetCreationTimestamp(),
-	}}
+	return &record{
+		ObjectMeta: metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()},
+		references: References(object),
+	}
+}
+
+// References returns what an object refers to. A Gateway must be unstructured, and any other kind typed.
+func References(object metav1.Object) []Reference {
 	found := references{}
 	if template := podTemplate(object); template != nil {
 		found.addPod(&template.Spec)
-		for key, value := range template.Annotations {
-			if strings.HasPrefix(key, v1alpha1.AnnotationRestartPrefix) {
-				if r.restarts == nil {
-					r.restarts = map[string]string{}
-				}
-				r.restarts[key] = value
-			}
-		}
 	}
 	switch object := object.(type) {
 	case *corev1.Pod:
@@ -86,12 +82,8 @@ func newRecord(object metav1.Object) *record {
 	case *unstructured.Unstructured:
 		found.addGateway(object.Object["spec"], object.GetNamespace())
 	}
-	r.references = sets.Set[Reference](found).UnsortedList()
-	return r
+	return slices.Collect(maps.Keys(found))
 }
-
-// References returns what an object refers to. A Gateway must be unstructured, and any other kind typed.
-func References(object metav1.Object) []Reference { return newRecord(object).references }
 
 func podTemplate(object metav1.Object) *corev1.PodTemplateSpec {
 	switch object := object.(type) {
@@ -111,79 +103,12 @@ func podTemplate(object metav1.Object) *corev1.PodTemplateSpec {
 	return nil
 }
 
-type references sets.Set[Reference]
+type references map[Reference]Usage
 
+// add is for a reference through which no content reaches a container.
 func (r references) add(kind, name string) {
-	if name != "" {
-		r[Reference{kind, name}] = sets.Empty{}
-	}
-}
-
-func (r references) addSecret(reference *corev1.LocalObjectReference) {
-	if reference != nil {
-		r.add(secret, reference.Name)
-	}
-}
-
-func (r references) addPod(pod *corev1.PodSpec) {
-	r.add(serviceAccount, pod.ServiceAccountName)
-	for _, reference := range pod.ImagePullSecrets {
-		r.add(secret, reference.Name)
-	}
-	for i := range pod.Volumes {
-		r.addVolume(&pod.Volumes[i].VolumeSource)
-	}
-	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
-		for i := range containers {
-			r.addEnvironment(containers[i].Env, containers[i].EnvFrom)
-		}
-	}
-	for i := range pod.EphemeralContainers {
-		r.addEnvironment(pod.EphemeralContainers[i].Env, pod.EphemeralContainers[i].EnvFrom)
-	}
-}
-
-func (r references) addEnvironment(variables []corev1.EnvVar, sources []corev1.EnvFromSource) {
-	for _, variable := range variables {
-		if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil {
-			r.add(configMap, from.ConfigMapKeyRef.Name)
-		} else if from != nil && from.SecretKeyRef != nil {
-			r.add(secret, from.SecretKeyRef.Name)
-		}
-	}
-	for _, source := range sources {
-		if source.ConfigMapRef != nil {
-			r.add(configMap, source.ConfigMapRef.Name)
-		} else if source.SecretRef != nil {
-			r.add(secret, source.SecretRef.Name)
-		}
-	}
-}
-
-func (r references) addVolume(volume *corev1.VolumeSource) {
-	switch {
-	case volume.ConfigMap != nil:
-		r.add(configMap, volume.ConfigMap.Name)
-	case volume.Secret != nil:
-		r.add(secret, volume.Secret.SecretName)
-	case volume.Projected != nil:
-		for _, source := range volume.Projected.Sources {
-			if source.ConfigMap != nil {
-				r.add(configMap, source.ConfigMap.Name)
-			} else if source.Secret != nil {
-				r.add(secret, source.Secret.Name)
-			}
-		}
-	case volume.CSI != nil:
-		r.addSecret(volume.CSI.NodePublishSecretRef)
-	case volume.AzureFile != nil:
-		r.add(secret, volume.AzureFile.SecretName)
-	case volume.FlexVolume != nil:
-		r.addSecret(volume.FlexVolume.SecretRef)
-	case volume.ISCSI != nil:
-		r.addSecret(volume.ISCSI.SecretRef)
-	case volume.Cinder != nil:
-		r.addSecret(volume.Cinder.SecretRef)
+	if reference := (Reference{kind, name}); name != "" {
+		r[reference] = r[reference].with(Usage{})
 	}
 }
 

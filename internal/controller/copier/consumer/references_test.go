@@ -74,12 +74,35 @@ spec:
 	assert.Equal(t, &record{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "web"},
 		references: []Reference{{"Secret", "db"}},
-		restarts:   map[string]string{"restart.kubemirage.dev/secret.db": "then"},
 	}, r)
 }
 
 func TestDemandAnnotation(t *testing.T) {
 	for list, want := range map[string]bool{"app": true, "a,app": true, "a ,\n app\t\n,b": true, "": false, "apps,my-app": false, "*": false} {
 		assert.Equal(t, want, Demands(map[string]string{"kubemirage.dev/demand": list}, "app"), list)
+	}
+}
+
+func TestHowMuchOfASecretAPodUses(t *testing.T) {
+	const items = "items: [{key: a, path: dir/a}, {key: b, path: b}]"
+	keys := func(names ...string) Usage { return Usage{Keys: names, Required: true} }
+	all := Usage{All: true, Required: true}
+	for spec, want := range map[string]Usage{
+		"imagePullSecrets: [{name: s}]": {},
+		"imagePullSecrets: [{name: s}], containers: [{env: [{valueFrom: {secretKeyRef: {name: s, key: a}}}]}]":                                     keys("a"),
+		"containers: [{env: [{valueFrom: {secretKeyRef: {name: s, key: b}}}, {valueFrom: {secretKeyRef: {name: s, key: a, optional: true}}}]}]":    keys("a", "b"),
+		"containers: [{envFrom: [{secretRef: {name: s, optional: true}}], env: [{valueFrom: {secretKeyRef: {name: s, key: a, optional: true}}}]}]": {All: true},
+		"volumes: [{name: v, secret: {secretName: s}}]":                                                                                     all,
+		"volumes: [{name: v, csi: {nodePublishSecretRef: {name: s}}}]":                                                                      all,
+		"volumes: [{name: v, projected: {sources: [{secret: {name: s, " + items + "}}]}}]":                                                  keys("a", "b"),
+		"volumes: [{name: v, secret: {secretName: s}}], containers: [{volumeMounts: [{name: v, subPath: ./a}]}]":                            keys("a"),
+		"volumes: [{name: v, secret: {secretName: s}}], containers: [{volumeMounts: [{name: v, subPath: ..data/a}]}]":                       all,
+		"volumes: [{name: v, secret: {secretName: s}}], containers: [{volumeMounts: [{name: v, subPathExpr: $(A)}]}]":                       all,
+		"volumes: [{name: v, secret: {secretName: s}}], containers: [{volumeMounts: [{name: v, subPath: a}]}, {volumeMounts: [{name: v}]}]": all,
+		"volumes: [{name: v, secret: {secretName: s, " + items + "}}], initContainers: [{volumeMounts: [{name: v, subPath: dir}]}]":         keys("a"),
+	} {
+		var pod corev1.PodSpec
+		require.NoError(t, yaml.UnmarshalStrict([]byte("{"+spec+"}"), &pod))
+		assert.Equal(t, map[Reference]Usage{{"Secret", "s"}: want}, Usages(&pod), spec)
 	}
 }

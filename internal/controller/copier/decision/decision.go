@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 // Action is what is done to a copy.
@@ -16,7 +17,10 @@ const (
 	Keep Action = "Keep"
 	// Write creates, updates or repairs it.
 	Write Action = "Write"
-	// Release removes its owner reference.
+	// Hold stores the deadline on a copy that stays only because it is in use, and EndHold removes it.
+	Hold    Action = "Hold"
+	EndHold Action = "EndHold"
+	// Release takes away what would have it deleted against its policy, such as its owner reference.
 	Release Action = "Release"
 	// Unmark leaves it to its user for good.
 	Unmark Action = "Unmark"
@@ -30,63 +34,48 @@ type Reason string
 
 // These reasons are what a definition can say of a namespace, in State.Wanted.
 const (
-	Unresolved  Reason = "Unresolved"
-	Served      Reason = "Served"
-	Failing     Reason = "Failing"
-	SourceGone  Reason = "SourceGone"
-	Unmatched   Reason = "Unmatched"
-	Never       Reason = "Never"
-	CopyRemoved Reason = "CopyRemoved"
-	PushEnded   Reason = "PushEnded"
+	Unresolved     Reason = "Unresolved"
+	Served         Reason = "Served"
+	Failing        Reason = "Failing"
+	SourceGone     Reason = "SourceGone"
+	Unmatched      Reason = "Unmatched"
+	Excepted       Reason = "Excepted"
+	Never          Reason = "Never"
+	DefinitionGone Reason = "DefinitionGone"
+	CopyRemoved    Reason = "CopyRemoved"
+	PushEnded      Reason = "PushEnded"
 )
 
 // These reasons follow from the rest of State.
 const (
-	NotRemovable Reason = "NotRemovable"
-	Promoted     Reason = "Promoted"
-	Retained     Reason = "Retained"
-	Renamed      Reason = "Renamed"
-	Idle         Reason = "Idle"
+	NotRemovable  Reason = "NotRemovable"
+	Promoted      Reason = "Promoted"
+	PolicyChanged Reason = "PolicyChanged"
+	TakenOver     Reason = "TakenOver"
+	Renamed       Reason = "Renamed"
+	Idle          Reason = "Idle"
+	Withdrawn     Reason = "Withdrawn"
+	HoldEnded     Reason = "HoldEnded"
 )
 
-// State is what is wanted, what exists, and who uses it.
-type State struct {
-	// HasWriter says that some definition has content for the copy, and may write it.
-	HasWriter bool
-	// Promoted says that a user has made a source of a migrated copy.
-	Promoted bool
-	// Removable says that a copy exists, and is the server's to delete. If not, the fields below do not count.
-	Removable bool
+// Immutable is the reason for a deletion that is part of a Write.
+const Immutable Reason = "Immutable"
 
-	// Wanted is what the definition that wrote the copy now says of its namespace.
-	Wanted           Reason
-	Retain, OnDemand bool
-	// Renamed says that the definition now asks for another name or kind.
-	Renamed bool
-	// SuccessorDone says that that other copy is written, or is not needed.
-	SuccessorDone bool
-
-	Use consumer.Use
-}
-
-// Graces are how long each cause for a deletion must last.
-type Graces struct{ Copy, Demand time.Duration }
-
-// Timers say since when each cause for a deletion has held. Each is zero while it does not.
-type Timers struct{ GoneSince, IdleSince time.Time }
-
-// Time is when a decision is made.
-type Time struct {
-	Now time.Time
-	// CurrentSince is the end of the last outage. The time before it counts towards no grace.
-	CurrentSince time.Time
-}
+// No event tells of a withdrawn share that no definition reads any more, or of every reference that
+// goes. A copy that is not kept up to date is looked at again after these times.
+const (
+	recheckInterval = 5 * time.Second
+	// A refused write is tried again with each look.
+	refusedRecheckInterval = time.Minute
+)
 
 // Decision is one action and one reason.
 type Decision struct {
 	Action Action
 	Reason Reason
-	// RecheckAfter is when the decision changes by itself, or zero.
+	// Deadline comes with Hold.
+	Deadline Deadline
+	// RecheckAfter is when the decision may change with no event, or zero.
 	RecheckAfter time.Duration
 	// Timers are for the next call of Decide.
 	Timers Timers
@@ -113,34 +102,98 @@ func (d *decider) decide() (Action, Reason) {
 	case !d.Removable:
 		d.Timers = Timers{}
 		return d.stay(), NotRemovable
-	case d.Retain:
-		return Release, Retained
-	case d.Wanted == Never || d.Wanted == CopyRemoved || d.Wanted == Unmatched:
+	case d.Policy == v1alpha1.DeletionRetain || d.Policy == v1alpha1.DeletionWhenUnused && d.Owned:
+		return Release, PolicyChanged
+	case d.Writer == NewWriter:
+		d.Timers = Timers{}
+		return Write, TakenOver
+	case d.Wanted == Never || d.Wanted == Excepted:
 		return Delete, d.Wanted
-	case d.Renamed && d.SuccessorDone && !d.mayBeDemanded():
-		return Delete, Renamed
 	}
 
-	// While the definition is being resolved again, a source that was gone may still be.
-	isGone := d.Wanted != Unresolved && d.hasLasted(&d.Timers.GoneSince, d.Wanted == SourceGone || d.Wanted == PushEnded, d.graces.Copy)
+	if d.Consent == ConsentStands || d.Held != "" {
+		d.recheckSoon()
+	}
+	if d.hasLasted(&d.Timers.WithdrawnSince, d.Consent == ConsentEnded, d.graces.Copy) {
+		return Delete, Withdrawn
+	}
 	isIdle := d.hasLasted(&d.Timers.IdleSince, d.OnDemand && !d.mayBeDemanded(), d.graces.Demand)
-	switch {
-	case isGone:
-		return Delete, d.Wanted
+	switch cause, isUnwanted := d.causeToGo(); {
+	case isUnwanted:
+		return d.holdOrDelete(cause)
 	case isIdle:
 		return DeleteIfUnused, Idle
+	case d.Held != "" && d.Wanted != Unresolved && !d.Renamed:
+		return EndHold, d.Wanted
 	case d.Renamed:
 		return d.stay(), Renamed
 	}
 	return d.stay(), d.Wanted
 }
 
+// causeToGo says why the copy would be deleted if nothing used it.
+func (d *decider) causeToGo() (cause Reason, isUnwanted bool) {
+	switch {
+	case d.Wanted == CopyRemoved || d.Wanted == Unmatched:
+		return d.Wanted, true
+	case d.Renamed && d.SuccessorDone && !d.mayBeDemanded():
+		return Renamed, true
+	case d.Wanted == Unresolved:
+		// While the definition is being resolved again, a source that was gone may still be.
+		return d.Wanted, false
+	}
+	isGone := d.Wanted == SourceGone || d.Wanted == PushEnded || d.Wanted == DefinitionGone
+	// A copy that is held has had its grace, perhaps under another leader.
+	return d.Wanted, isGone && d.Held != "" || d.hasLasted(&d.Timers.GoneSince, isGone, d.graces.Copy)
+}
+
+func (d *decider) holdOrDelete(cause Reason) (Action, Reason) {
+	isUnlimited := d.Policy == v1alpha1.DeletionWhenUnused
+	switch {
+	case !d.Holdable || !isUnlimited && d.graces.InUse == 0:
+		return Delete, cause
+	case d.Consent == ConsentUnrecorded && (!isUnlimited || cause == SourceGone):
+		// The source may be gone because its share is.
+		return Delete, cause
+	case d.Use != consumer.Used:
+		return DeleteIfUnused, cause
+	case d.Consent == ConsentEnded:
+		return d.stay(), Withdrawn
+	}
+
+	d.Deadline = WhenUnused
+	if !isUnlimited {
+		// Whoever may edit the copy may edit its deadline, so a later one does not count.
+		until := d.now.Now.Add(d.graces.InUse)
+		if stored, err := time.Parse(time.RFC3339, string(d.Held)); err == nil && stored.Before(until) {
+			until = stored
+		}
+		if !until.After(d.now.Now) {
+			return Delete, HoldEnded
+		}
+		d.Deadline = deadlineAt(until)
+		d.recheckAfter(until.Sub(d.now.Now))
+	}
+	if d.Deadline != d.Held {
+		return Hold, cause
+	}
+	return d.stay(), cause
+}
+
 // stay is the action for a copy that is not to go.
 func (d *decider) stay() Action {
-	if d.HasWriter {
+	if d.Writer != NoWriter {
 		return Write
 	}
 	return Keep
+}
+
+func (d *decider) recheckSoon() {
+	if d.Writer == RefusedWriter {
+		d.recheckAfter(refusedRecheckInterval)
+	} else {
+		d.recheckAfter(recheckInterval)
+	}
 }
 
 func (d *decider) mayBeDemanded() bool { return d.OnDemand && d.Use != consumer.Unused }

@@ -19,6 +19,7 @@ func (m *Manifest) IsAppliedTo(live *unstructured.Unstructured) bool {
 	applied := appliedFields(live.GetManagedFields())
 	metadata := applied.child("metadata")
 	delete(metadata.child("annotations"), "f:"+v1alpha1.AnnotationRestartPending)
+	delete(metadata.child("annotations"), "f:"+v1alpha1.AnnotationRestartHistory)
 	owners := slices.DeleteFunc(live.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return !IsDefinition(owner) })
 	return covers(live.Object, m.content) &&
 		hasExactly(live.GetLabels(), m.labels, metadata.child("labels")) &&
@@ -29,19 +30,6 @@ func (m *Manifest) IsAppliedTo(live *unstructured.Unstructured) bool {
 // IsDefinition reports whether an owner is a Projection or ClusterProjection.
 func IsDefinition(owner metav1.OwnerReference) bool {
 	return owner.APIVersion == v1alpha1.SchemeGroupVersion.String() && (owner.Kind == "Projection" || owner.Kind == "ClusterProjection")
-}
-
-// IsChangeTo reports whether the keys of a stored ConfigMap or Secret are behind the virtual object.
-// If only they differ, that is drift; if only the hash does, the hash key or the definition is new.
-func (m *Manifest) IsChangeTo(live *unstructured.Unstructured) bool {
-	if live.GetAnnotations()[v1alpha1.AnnotationCopyHash] == m.annotations[v1alpha1.AnnotationCopyHash] {
-		return false
-	}
-	return slices.ContainsFunc(dataFields, func(field string) bool {
-		stored, _ := live.Object[field].(map[string]any)
-		wanted, _ := m.content[field].(map[string]any)
-		return len(stored) != len(wanted) || !covers(stored, wanted)
-	})
 }
 
 // hasExactly reports whether live has all that is wanted, and nothing else that an earlier apply set.

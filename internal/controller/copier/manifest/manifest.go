@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -25,15 +26,15 @@ type Manifest struct {
 	namespace, name string
 	labels          map[string]string
 	annotations     map[string]string
-	// owner is nil for a copy that is retained, or whose definition is not stored.
+	// owner is nil for a copy that is to outlive its definition, or whose definition is not stored.
 	owner *metav1.OwnerReference
 	// content is the object without apiVersion, kind and metadata, as decoded JSON.
 	content map[string]any
 }
 
 // New makes the manifest of a definition's copy. Its error names a fault of the definition or its
-// result, and shows no value.
-func New(spec *resolve.Definition, kind input.Kind, namespace string, result *resolve.Result) (*Manifest, error) {
+// result, and shows no value. consent is the copy's record of that, or empty.
+func New(spec *resolve.Definition, kind input.Kind, namespace string, result *resolve.Result, consent string) (*Manifest, error) {
 	content, err := contentOf(result, kind, spec.Copy.Into)
 	if err != nil {
 		return nil, err
@@ -47,10 +48,35 @@ func New(spec *resolve.Definition, kind input.Kind, namespace string, result *re
 	m.labels[v1alpha1.LabelManagedBy] = v1alpha1.ManagedBy
 	maps.Copy(m.annotations, result.Annotations)
 	m.annotations[v1alpha1.AnnotationCopyHash] = result.Hash()
-	if spec.Copy.DeletionPolicy != v1alpha1.DeletionRetain && spec.Translation == nil {
+	m.annotations = withMarks(m.annotations, map[string]string{v1alpha1.AnnotationCopyConsent: consent})
+	if spec.DeletionPolicy() == v1alpha1.DeletionDelete && spec.Translation == nil {
 		m.owner = &metav1.OwnerReference{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: spec.Kind, Name: spec.Name, UID: spec.UID}
 	}
 	return m, nil
+}
+
+// Content is the object without apiVersion, kind and metadata, as decoded JSON. It must not be modified.
+func (m *Manifest) Content() map[string]any { return m.content }
+
+// Annotation returns the value that the copy is to have, or nothing.
+func (m *Manifest) Annotation(key string) string { return m.annotations[key] }
+
+// roomForMarks is kept free for the short marks that are patched on later.
+const roomForMarks = 512
+
+// withMarks removes the marks whose value is empty. It leaves a long one out if it would make the copy invalid.
+func withMarks(annotations, marks map[string]string) map[string]string {
+	all, size := maps.Clone(annotations), roomForMarks
+	maps.DeleteFunc(all, func(key, _ string) bool { _, isMark := marks[key]; return isMark })
+	for key, value := range all {
+		size += len(key) + len(value)
+	}
+	for key, value := range marks {
+		if value != "" && (len(value) < roomForMarks/8 || size+len(key)+len(value) <= validation.TotalAnnotationSizeLimitB) {
+			all[key] = value
+		}
+	}
+	return all
 }
 
 // Base is the state of an object that a write depends on. The zero Base is that there is no object.
@@ -64,28 +90,24 @@ type Base struct {
 const noObject = "1"
 
 // Apply returns the body of a server-side apply that fails unless the object is still as in base.
-// restartPending is the value of that annotation, or empty.
-func (m *Manifest) Apply(base Base, restartPending string) ([]byte, error) {
+// marks are further annotations.
+func (m *Manifest) Apply(base Base, marks map[string]string) ([]byte, error) {
 	if base == (Base{}) {
 		base.ResourceVersion = noObject
 	}
-	return m.encode(base, restartPending)
+	return m.encode(base, marks)
 }
 
 // Create returns the body of a request to create the copy.
-func (m *Manifest) Create() ([]byte, error) { return m.encode(Base{}, "") }
+func (m *Manifest) Create() ([]byte, error) { return m.encode(Base{}, nil) }
 
-func (m *Manifest) encode(base Base, restartPending string) ([]byte, error) {
+func (m *Manifest) encode(base Base, marks map[string]string) ([]byte, error) {
 	meta := metav1.ObjectMeta{
 		Namespace: m.namespace, Name: m.name, UID: base.UID, ResourceVersion: base.ResourceVersion,
-		Labels: m.labels, Annotations: m.annotations,
+		Labels: m.labels, Annotations: withMarks(m.annotations, marks),
 	}
 	if m.owner != nil {
 		meta.OwnerReferences = []metav1.OwnerReference{*m.owner}
-	}
-	if restartPending != "" {
-		meta.Annotations = maps.Clone(m.annotations)
-		meta.Annotations[v1alpha1.AnnotationRestartPending] = restartPending
 	}
 	object := map[string]any{"apiVersion": m.kind.GroupVersion().String(), "kind": m.kind.Kind, "metadata": &meta}
 	maps.Copy(object, m.content)

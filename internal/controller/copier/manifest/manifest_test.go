@@ -2,15 +2,15 @@ package manifest
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/kubemirage/kubemirage/internal/input"
@@ -29,7 +29,7 @@ func TestEveryCharacterSurvivesTheAPIsYAMLParser(t *testing.T) {
 		text.WriteString(string(r) + " ")
 	}
 	m := &Manifest{kind: input.ConfigMaps, content: map[string]any{"data": map[string]any{"all": text.String()}}}
-	body, err := m.Apply(Base{}, "")
+	body, err := m.Apply(Base{}, nil)
 	require.NoError(t, err)
 	assert.True(t, covers(decode(t, string(body)), m.content))
 }
@@ -37,7 +37,7 @@ func TestEveryCharacterSurvivesTheAPIsYAMLParser(t *testing.T) {
 func TestAnApplyIsNeverUnconditional(t *testing.T) {
 	m := &Manifest{kind: input.Secrets, namespace: "team", name: "app"}
 	for base, want := range map[Base]string{{}: `{resourceVersion: "1"}`, {"u", "7"}: `{uid: u, resourceVersion: "7"}`} {
-		body, err := m.Apply(base, "")
+		body, err := m.Apply(base, nil)
 		require.NoError(t, err)
 		assert.Subset(t, decode(t, string(body))["metadata"], decode(t, want))
 	}
@@ -82,20 +82,10 @@ func TestCoversAllowsOnlyDefaults(t *testing.T) {
 	}
 }
 
-func TestOnlyNewContentIsAChange(t *testing.T) {
-	m := &Manifest{annotations: map[string]string{"kubemirage.dev/copy-hash": "new"}, content: decode(t, "{data: {a: b}}")}
-	for _, c := range []struct {
-		about, hash, content string
-		want                 bool
-	}{
-		{"a new value", "old", "data: {a: c}", true},
-		{"a removed key", "old", "data: {a: b}, binaryData: {c: eA==}", true},
-		{"drift", "new", "data: {a: c}", false},
-		{"a new hash key", "old", "data: {a: b}", false},
-	} {
-		live := decode(t, "{metadata: {annotations: {kubemirage.dev/copy-hash: "+c.hash+"}}, "+c.content+"}")
-		assert.Equal(t, c.want, m.IsChangeTo(&unstructured.Unstructured{Object: live}), c.about)
-	}
+func TestALongMarkNeverMakesACopyInvalid(t *testing.T) {
+	marks := map[string]string{"short": "x", "long": strings.Repeat("x", 1000), "ended": ""}
+	assert.ElementsMatch(t, []string{"own", "short", "long"}, slices.Collect(maps.Keys(withMarks(map[string]string{"own": "x", "ended": "x"}, marks))))
+	assert.ElementsMatch(t, []string{"own", "short"}, slices.Collect(maps.Keys(withMarks(map[string]string{"own": strings.Repeat("x", 255<<10)}, marks))))
 }
 
 func TestPruneRemovesOnlyAdditionsToTheContent(t *testing.T) {
@@ -120,17 +110,5 @@ func TestPruneRemovesOnlyAdditionsToTheContent(t *testing.T) {
 		assert.JSONEq(t, `[{"op": "replace", "path": "/metadata/resourceVersion", "value": "7"},
 			{"op": "replace", "path": "/metadata/managedFields", "value": `+string(own)+`},
 			{"op": "add", "path": "/spec", "value": {"size": 1}}]`, string(patch))
-	}
-}
-
-func TestRestartKeysAreValidAndDistinct(t *testing.T) {
-	seen := map[string]bool{}
-	for _, kind := range []string{"ConfigMap", "Secret"} {
-		for _, name := range []string{"a", strings.Repeat("a", 53), strings.Repeat("a", 54), strings.Repeat("a.", 126) + "a", strings.Repeat("a.", 126) + "b"} {
-			key := RestartKey(kind, name)
-			assert.Empty(t, validation.IsQualifiedName(key), key)
-			assert.False(t, seen[key], key)
-			seen[key] = true
-		}
 	}
 }

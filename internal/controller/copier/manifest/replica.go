@@ -22,8 +22,6 @@ type Replica struct {
 	*unstructured.Unstructured
 	// IsUsers means that a user made the object or has keys in it, so that it must never be deleted.
 	IsUsers bool
-	// IsChange means that the definition's content has changed since the last write.
-	IsChange bool
 }
 
 // NewReplica returns the copy to create, with the marks of the tool that would have made it.
@@ -47,7 +45,6 @@ func (m *Manifest) Over(live *unstructured.Unstructured, isRepair bool) Replica 
 
 	isNewHash := before[v1alpha1.AnnotationCopyDefinition] == m.annotations[v1alpha1.AnnotationCopyDefinition] &&
 		before[v1alpha1.AnnotationCopyHash] != m.annotations[v1alpha1.AnnotationCopyHash]
-	next.IsChange = isNewHash && slices.ContainsFunc(dataFields, func(field string) bool { return !reflect.DeepEqual(live.Object[field], next.Object[field]) })
 	if isNewHash && !next.IsUsers {
 		m.setType(next.Unstructured)
 	}
@@ -71,14 +68,19 @@ func (m *Manifest) Over(live *unstructured.Unstructured, isRepair bool) Replica 
 	return next
 }
 
+// SetMarks removes those whose value is empty.
+func (r Replica) SetMarks(marks map[string]string) {
+	r.SetAnnotations(withMarks(r.GetAnnotations(), marks))
+}
+
 // Successor returns the object to create in place of a replica that cannot be patched.
-func (m *Manifest) Successor(r Replica) *unstructured.Unstructured {
+func (m *Manifest) Successor(r Replica) Replica {
 	successor := r.DeepCopy()
 	successor.SetUID("")
 	successor.SetResourceVersion("")
 	successor.SetManagedFields(nil)
 	m.setType(successor)
-	return successor
+	return Replica{Unstructured: successor}
 }
 
 func (m *Manifest) setType(object *unstructured.Unstructured) {

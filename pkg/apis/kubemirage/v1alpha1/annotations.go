@@ -40,6 +40,15 @@ const (
 	AnnotationCopyOf = "kubemirage.dev/copy-of"
 	// AnnotationCopyHash is the virtual object's status.hash when the copy was written.
 	AnnotationCopyHash = "kubemirage.dev/copy-hash"
+	// AnnotationCopyConsent says which shares the content relies on: "none", or a record that only the server can read.
+	AnnotationCopyConsent = "kubemirage.dev/copy-consent"
+	// AnnotationCopyProof is keyed and bound to the object's UID. It lets the server delete a copy that has no owner.
+	AnnotationCopyProof = "kubemirage.dev/copy-proof"
+	// AnnotationHeldUntil is on a copy that stays only because it is in use: a time in RFC 3339, or HeldUntilUnused.
+	AnnotationHeldUntil = "kubemirage.dev/held-until"
+	HeldUntilUnused     = "unused"
+	// AnnotationRestartHistory comes with AnnotationRestartPending, and has keyed digests of the contents that Pods may have started with.
+	AnnotationRestartHistory = "kubemirage.dev/restart-history"
 	// AnnotationRestartPending is the time, in RFC 3339, of a change for which workloads have yet to roll.
 	AnnotationRestartPending = "kubemirage.dev/restart-pending"
 )
@@ -47,3 +56,7 @@ const (
 // AnnotationRestartPrefix begins an annotation of a Pod template. The rest of the key names a copy,
 // and the value is the time of the last change for which the workload rolled.
 const AnnotationRestartPrefix = "restart.kubemirage.dev/"
+
+// LabelStartedWithPrefix begins a label of a workload whose copy the server has deleted. The rest of the key
+// names the copy, and the value is a keyed digest of what the workload's Pods started with.
+const LabelStartedWithPrefix = "started-with.kubemirage.dev/"

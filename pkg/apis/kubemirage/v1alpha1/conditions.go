@@ -46,6 +46,11 @@ const ConditionCopied = "Copied"
 const (
 	// ReasonCopied means that every copy that is wanted exists.
 	ReasonCopied = "Copied"
+	// ReasonCopyHeld means that, too, and that copies which are no longer wanted stay because they are in use.
+	// It is also the reason of the event that such a copy gets.
+	ReasonCopyHeld = "CopyHeld"
+	// ReasonCopyPending means that some copies have yet to be written or checked.
+	ReasonCopyPending = "CopyPending"
 	// ReasonCopyConflict means that an object which is not this definition's copy has the name.
 	ReasonCopyConflict = "CopyConflict"
 	// ReasonCopyForbidden means that the server's RBAC or its --tenant-copy-kinds do not allow the copy.
@@ -55,6 +60,9 @@ const (
 	// ReasonNotServed means that there is nothing to copy, for the reason that Ready gives.
 	ReasonNotServed = "NotServed"
 )
+
+// ReasonCopyDeleted is the reason of the event that the server leaves when it deletes a copy.
+const ReasonCopyDeleted = "CopyDeleted"
 
 // ReasonShared is the reason of a Share that is in force.
 const ReasonShared = "Shared"

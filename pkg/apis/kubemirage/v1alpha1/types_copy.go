@@ -24,13 +24,14 @@ const (
 )
 
 // DeletionPolicy says what happens to a copy that is no longer wanted.
-// +kubebuilder:validation:Enum=Delete;Retain
+// +kubebuilder:validation:Enum=Delete;WhenUnused;Retain
 type DeletionPolicy string
 
 // The values of Copy.DeletionPolicy.
 const (
-	DeletionDelete DeletionPolicy = "Delete"
-	DeletionRetain DeletionPolicy = "Retain"
+	DeletionDelete     DeletionPolicy = "Delete"
+	DeletionWhenUnused DeletionPolicy = "WhenUnused"
+	DeletionRetain     DeletionPolicy = "Retain"
 )
 
 // RestartPolicy says whether a copy's workloads roll when it changes.
@@ -47,9 +48,10 @@ const (
 // reverted, a change to an immutable field recreates the copy, and a failure leaves the last good one.
 // +kubebuilder:validation:XValidation:rule="has(self.kind) || !((has(self.group) && size(self.group) > 0) || has(self.version) || has(self.into))",message="group, version and into need a kind",fieldPath=".kind"
 // +kubebuilder:validation:XValidation:rule="self.?restart.orValue('Never') == 'Never' || (self.?kind.orValue('Secret') in ['ConfigMap', 'Secret'] && (!has(self.group) || size(self.group) == 0))",message="only a ConfigMap or Secret restarts workloads",fieldPath=".restart"
+// +kubebuilder:validation:XValidation:rule="self.?deletionPolicy.orValue('Delete') != 'WhenUnused' || (self.?kind.orValue('Secret') in ['ConfigMap', 'Secret'] && (!has(self.group) || size(self.group) == 0))",message="only a ConfigMap or Secret is held while it is in use",fieldPath=".deletionPolicy"
 type Copy struct {
 	// when is OnDemand: while something in the namespace refers to the copy's name; Always; or Never,
-	// which treats existing copies as no longer wanted.
+	// which has existing copies deleted at once, in use or not.
 	// +required
 	When CopyWhen `json:"when"`
 
@@ -98,14 +100,16 @@ type Copy struct {
 	// +optional
 	IfExists IfExistsPolicy `json:"ifExists,omitempty"`
 
-	// deletionPolicy is for a copy whose definition, namespace match, source, share or last reference
-	// is confirmed gone. With Delete, the default, the definition owns the copy and it is deleted.
-	// With Retain it has no owner reference, and stays.
+	// deletionPolicy is for a copy that is no longer wanted. With Delete, the default, the definition
+	// owns the copy and it is deleted; a ConfigMap or Secret that is in use is first held for the server's
+	// --in-use-grace, unless the definition itself is deleted. With WhenUnused it has no owner reference,
+	// and is held for as long as it is in use, also after the definition is deleted. Under both, a copy
+	// whose share is withdrawn goes even if it is in use. With Retain it has no owner reference, and stays.
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 
 	// restart is Never, the default, or OnChange: the Deployments, StatefulSets and DaemonSets that
-	// refer to the copy roll once for each change of its content.
+	// use the copy roll once when the keys that they use differ from what their Pods started with.
 	// +optional
 	Restart RestartPolicy `json:"restart,omitempty"`
 }

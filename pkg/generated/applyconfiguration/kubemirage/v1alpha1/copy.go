@@ -13,7 +13,7 @@ import (
 // reverted, a change to an immutable field recreates the copy, and a failure leaves the last good one.
 type CopyApplyConfiguration struct {
 	// when is OnDemand: while something in the namespace refers to the copy's name; Always; or Never,
-	// which treats existing copies as no longer wanted.
+	// which has existing copies deleted at once, in use or not.
 	When *kubemiragev1alpha1.CopyWhen `json:"when,omitempty"`
 	// name is the copy's name. Default: the virtual object's.
 	Name *string `json:"name,omitempty"`
@@ -36,12 +36,14 @@ type CopyApplyConfiguration struct {
 	// definition's one source, and keeps a user's own keys where kubernetes-replicator would.
 	// Pull does the same for an object whose own annotation asks for that source, and never creates one.
 	IfExists *kubemiragev1alpha1.IfExistsPolicy `json:"ifExists,omitempty"`
-	// deletionPolicy is for a copy whose definition, namespace match, source, share or last reference
-	// is confirmed gone. With Delete, the default, the definition owns the copy and it is deleted.
-	// With Retain it has no owner reference, and stays.
+	// deletionPolicy is for a copy that is no longer wanted. With Delete, the default, the definition
+	// owns the copy and it is deleted; a ConfigMap or Secret that is in use is first held for the server's
+	// --in-use-grace, unless the definition itself is deleted. With WhenUnused it has no owner reference,
+	// and is held for as long as it is in use, also after the definition is deleted. Under both, a copy
+	// whose share is withdrawn goes even if it is in use. With Retain it has no owner reference, and stays.
 	DeletionPolicy *kubemiragev1alpha1.DeletionPolicy `json:"deletionPolicy,omitempty"`
 	// restart is Never, the default, or OnChange: the Deployments, StatefulSets and DaemonSets that
-	// refer to the copy roll once for each change of its content.
+	// use the copy roll once when the keys that they use differ from what their Pods started with.
 	Restart *kubemiragev1alpha1.RestartPolicy `json:"restart,omitempty"`
 }
 

@@ -1,0 +1,242 @@
+package restart
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/klog/v2"
+
+	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/mark"
+	"github.com/kubemirage/kubemirage/internal/metrics"
+)
+
+const (
+	reviewWorkers = 8
+	// reviewInterval is the least time between reviews of a namespace whose workloads are rolling.
+	reviewInterval = 5 * time.Second
+	// A workload whose copies never settle rolls after maxDelays times the delay.
+	maxDelays = 15
+)
+
+// Copies is the restarter's view of the copies.
+type Copies interface {
+	// Pending returns the copies in a namespace that have a restart pending.
+	Pending(ctx context.Context, namespace string) ([]Copy, error)
+	// End removes a copy's marks, unless it has changed since Pending.
+	End(ctx context.Context, c Copy) error
+	// Refused is told that one of a copy's workloads could not be rolled.
+	Refused(c Copy, workloads schema.GroupResource, err error)
+}
+
+// Copy is a ConfigMap or Secret that has a restart pending.
+type Copy struct {
+	consumer.Reference
+	Namespace, ResourceVersion string
+	Marks                      Marks
+	// Wanted is false if its definition no longer asks for restarts.
+	Wanted bool
+}
+
+// Config is what a Restarter is made from.
+type Config struct {
+	Copies   Copies
+	Typed    kubernetes.Interface
+	Metadata metadata.Interface
+	Key      *mark.Key
+	// Delay is how long a workload's copies must have stayed as they are before it rolls.
+	Delay time.Duration
+	// Rate is the most workloads that roll in a second, apart from reverts.
+	Rate float64
+}
+
+// Restarter is safe for concurrent use.
+type Restarter struct {
+	Config
+	// reviews has namespaces. turns has the workloads that wait for the rate, with a lane for each namespace.
+	reviews work.Queue[string]
+	turns   work.Queue[workloadKey]
+	due     dueTimes
+}
+
+// New returns a Restarter that does nothing until it is started.
+func New(config Config) *Restarter {
+	return &Restarter{
+		Config: config, reviews: work.NewQueue[string](),
+		turns: work.NewFairQueue(func(w workloadKey) string { return w.namespace }),
+	}
+}
+
+// Start runs the workers until the context ends.
+func (r *Restarter) Start(ctx context.Context, running *sync.WaitGroup) {
+	work.Serve(ctx, running, reviewWorkers, r.reviews, r.review)
+	work.Serve(ctx, running, 1, r.turns, r.takeTurn)
+}
+
+// Review is for a namespace in which a copy has a restart pending.
+func (r *Restarter) Review(namespace string) { r.reviews.AddAfter(namespace, r.Delay) }
+
+// review finds the workloads that must roll, and removes the marks of the copies that none of them uses.
+// It goes on past a workload that refuses, so that one cannot hold the others back.
+func (r *Restarter) review(ctx context.Context, namespace string) error {
+	copies, err := r.Copies.Pending(ctx, namespace)
+	if len(copies) == 0 {
+		r.due.set(namespace, nil)
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, work.RequestTimeout)
+	defer cancel()
+	var workloads []*workload
+	histories := r.histories(copies)
+	if len(histories) > 0 {
+		if workloads, err = r.listWithPods(ctx, workloadKey{namespace: namespace}); err != nil {
+			return err
+		}
+	}
+
+	verdicts := map[workloadKey]verdict{}
+	for _, w := range workloads {
+		verdicts[w.workloadKey] = decide(r.Key, w, histories)
+	}
+	r.due.set(namespace, verdicts)
+	var errs []error
+	// busy has the stamps of the copies whose workloads are not all done.
+	busy := map[string]string{}
+	for w, v := range verdicts {
+		switch {
+		case !v.roll && len(v.labels) == 0:
+		case !r.isSettled(w, v):
+			maps.Copy(busy, v.stamps)
+		case v.roll && !v.revert:
+			r.turns.Add(w)
+			maps.Copy(busy, v.stamps)
+		default:
+			if err := r.carryOut(ctx, w, v, copies); err != nil {
+				errs = append(errs, err)
+				maps.Copy(busy, v.stamps)
+			}
+		}
+	}
+	for _, c := range copies {
+		changed, _ := time.Parse(time.RFC3339Nano, c.Marks.Pending)
+		// Until then, the history can tell that the next change is a revert, and Pods can report their start.
+		if r.hasSettled(namespace, changed) && busy[stampOf(c.Reference)] == "" {
+			errs = append(errs, r.Copies.End(ctx, c))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// takeTurn decides again, since the copies may have changed while the workload waited.
+func (r *Restarter) takeTurn(ctx context.Context, key workloadKey) error {
+	copies, err := r.Copies.Pending(ctx, key.namespace)
+	if len(copies) == 0 {
+		return err
+	}
+	request, cancel := context.WithTimeout(ctx, work.RequestTimeout)
+	defer cancel()
+	workloads, err := r.listWithPods(request, key)
+	if err != nil {
+		return err
+	}
+	var v verdict
+	if len(workloads) > 0 {
+		v = decide(r.Key, workloads[0], r.histories(copies))
+	}
+	if !v.roll {
+		r.endTurn(key)
+		return nil
+	} else if !r.isSettled(key, v) {
+		return nil
+	}
+	if err := r.carryOut(request, key, v, copies); err != nil {
+		return err
+	}
+	r.endTurn(key)
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Duration(float64(time.Second) / r.Rate)):
+	}
+	return nil
+}
+
+func (r *Restarter) histories(copies []Copy) (all []pending) {
+	for _, c := range copies {
+		if h := c.Marks.Read(r.Key); c.Wanted && len(h.Versions) > 0 {
+			all = append(all, pending{c.Reference, h})
+		}
+	}
+	return all
+}
+
+// carryOut rolls a workload, or only removes its labels.
+func (r *Restarter) carryOut(ctx context.Context, w workloadKey, v verdict, copies []Copy) error {
+	labels := map[string]*string{}
+	for _, label := range v.labels {
+		labels[label] = nil
+	}
+	if !v.roll {
+		return r.patch(ctx, w, labels, nil)
+	}
+	err := r.patch(ctx, w, labels, v.stamps)
+	metrics.WorkloadRestart.Count(err)
+	if err == nil {
+		r.due.remove(w)
+		return nil
+	}
+	for _, c := range copies {
+		if v.stamps[stampOf(c.Reference)] != "" {
+			r.Copies.Refused(c, w.groupResource(), err)
+		}
+	}
+	return err
+}
+
+// hasSettled has the namespace reviewed again when a change will have. A time in the future counts as settled.
+func (r *Restarter) hasSettled(namespace string, change time.Time) bool {
+	left := r.Delay - time.Since(change)
+	if left > 0 && left <= r.Delay {
+		r.reviews.AddAfter(namespace, left)
+		return false
+	}
+	return true
+}
+
+func (r *Restarter) isSettled(w workloadKey, v verdict) bool {
+	return r.due.waited(w) > maxDelays*r.Delay || r.hasSettled(w.namespace, v.lastChange)
+}
+
+// endTurn has the marks removed soon, and at once after a namespace's last roll.
+func (r *Restarter) endTurn(w workloadKey) {
+	if left := r.due.remove(w); left > 0 {
+		r.reviews.AddAfter(w.namespace, reviewInterval)
+	} else {
+		r.reviews.Add(w.namespace)
+	}
+}
+
+// Remember labels a copy's workloads with what they started with, for when the copy is deleted and comes back.
+// It gives up on an error, since nothing that a workload's owner does may keep a copy from being deleted.
+func (r *Restarter) Remember(ctx context.Context, c Copy, present Content) {
+	ctx, cancel := context.WithTimeout(ctx, work.RequestTimeout/3)
+	defer cancel()
+	history := pending{c.Reference, c.Marks.Read(r.Key)}
+	workloads, err := r.listWorkloads(ctx, workloadKey{namespace: c.Namespace})
+	for _, w := range workloads {
+		if label := history.labelFor(r.Key, w, present); label != "" {
+			err = cmp.Or(err, r.patch(ctx, w.workloadKey, map[string]*string{labelOf(c.Reference): &label}, nil))
+		}
+	}
+	if err != nil {
+		klog.FromContext(ctx).Info("Cannot record what workloads started with, so they may not roll when their copy comes back",
+			"kind", c.Kind, "copy", klog.KRef(c.Namespace, c.Name), "cause", work.KindOfError(err))
+	}
+}
