@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -122,6 +123,7 @@ func TestIdleCopiesDrawNoWriteAndOutliveFailures(t *testing.T) {
 	}
 	for _, name := range names {
 		realConfigMap(h, team, name).awaitData("a", "b")
+		awaitRolls(realConfigMap(h, team, name), 0)
 		realProjection(h, team, name).awaitCopied(v1alpha1.ReasonCopied, "up to date")
 		h.AwaitReason(harness.Projections, team, name, v1alpha1.ReasonServed)
 	}
@@ -145,9 +147,13 @@ func TestIdleCopiesDrawNoWriteAndOutliveFailures(t *testing.T) {
 	var writes []string
 	for _, write := range h.ServerWrites() {
 		// On a slow machine the grace can end before the quiet begins.
-		if ref := write.ObjectRef; ref.Namespace == team && (write.Time.After(quietSince) || write.Verb == "delete") {
-			writes = append(writes, write.Verb+" "+ref.Resource+"/"+ref.Name)
+		ref := write.ObjectRef
+		if ref.Namespace == team && (write.Time.After(quietSince) || write.Verb == "delete" || ref.Resource == "daemonsets" || len(writes) > 0) {
+			name, _, _ := strings.Cut(ref.Name, ".")
+			writes = append(writes, write.Verb+" "+ref.Resource+"/"+name)
 		}
 	}
-	assert.Equal(t, []string{"delete configmaps/unshared"}, writes)
+	// The workload is given a label of what it started with, and does not roll.
+	assert.Equal(t, []string{"patch daemonsets/unshared", "delete configmaps/unshared", "create events/unshared"}, writes)
+	assert.EqualValues(t, 1, realObject{h, appsv1.SchemeGroupVersion.WithResource("daemonsets"), team, "unshared"}.get().GetGeneration())
 }

@@ -4,6 +4,9 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
+	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -211,3 +214,46 @@ func grantServer(h *harness.Test, name, verbs, group, resource string) {
 }
 
 const copyVerbs = "get, list, watch, create, patch, delete"
+
+// workloadWith is a manifest of a Deployment whose Pods have these fields, in a YAML flow map.
+func workloadWith(namespace, name, podSpec string) string {
+	before, _, _ := strings.Cut(workloadUsing("Deployment", namespace, name, ""), "spec: {containers")
+	return before + "spec: {" + podSpec + "}\n"
+}
+
+// withEnvFrom is a podSpec for workloadWith.
+func withEnvFrom(sources string) string {
+	return "containers: [{name: main, image: example.com/main, envFrom: [" + sources + "]}]"
+}
+
+// awaitEvent waits for an event about the object, which may be gone, and returns its message.
+func (o realObject) awaitEvent(eventType, reason, text string) (message string) {
+	o.h.T.Helper()
+	o.h.Eventually(func(t *assert.CollectT) {
+		events, err := o.h.Kube.CoreV1().Events(o.namespace).List(o.h.T.Context(), metav1.ListOptions{
+			FieldSelector: "type=" + eventType + ",reason=" + reason + ",involvedObject.name=" + o.name,
+		})
+		require.NoError(t, err)
+		found := slices.IndexFunc(events.Items, func(event corev1.Event) bool { return strings.Contains(event.Message, text) })
+		require.GreaterOrEqual(t, found, 0, "%s has no event with %q among %v", o, text, events.Items)
+		message = events.Items[found].Message
+	})
+	return message
+}
+
+// awaitAnnotation waits until the object has an annotation, and returns its value.
+func (o realObject) awaitAnnotation(key string) string {
+	o.h.T.Helper()
+	return o.await(func(t *assert.CollectT, object *unstructured.Unstructured) {
+		assert.Contains(t, object.GetAnnotations(), key, o)
+	}).GetAnnotations()[key]
+}
+
+// together runs the parts of a test that has the plane to itself at the same time.
+func together(h *harness.Test, parts map[string]func(*harness.Test)) {
+	var running sync.WaitGroup
+	for name, part := range parts {
+		running.Go(func() { h.T.Run(name, func(t *testing.T) { part(h.Sub(t)) }) })
+	}
+	running.Wait()
+}

@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -115,4 +118,132 @@ func TestAWorkloadThatStartedAfterTheChangeIsNotRolled(t *testing.T) {
 		app.edit(`{"metadata": {"annotations": {"` + v1alpha1.AnnotationRestartPending + `": "` + changedAt.UTC().Format(time.RFC3339Nano) + `"}}}`)
 		awaitRolls(app, rolls, web)
 	}
+}
+
+func TestOneApplyOfThreeSourcesIsOneRollout(t *testing.T) {
+	h := harness.New(t)
+	team := h.Namespace("team")
+	names := []string{"one", "two", "three"}
+	sources := func(value string) (manifests string) {
+		for _, name := range names {
+			manifests += core("ConfigMap", "team", name+"-source", "", "data: {"+name+": "+value+"}")
+		}
+		return manifests
+	}
+	h.Apply(sources("old") + workloadWith("team", "web", withEnvFrom("{configMapRef: {name: one}}, {configMapRef: {name: two}}, {configMapRef: {name: three}}")))
+	for _, name := range names {
+		h.Apply(stored("Projection", "team", name, `{sources: [{name: `+name+`-source}], copy: {when: OnDemand, restart: OnChange}}`))
+		realConfigMap(h, team, name).awaitData(name, "old")
+	}
+	h.Apply(sources("new"))
+	for _, name := range names {
+		realConfigMap(h, team, name).awaitData(name, "new")
+		awaitRolls(realConfigMap(h, team, name), 1, realDeployment(h, team, "web"))
+	}
+}
+
+func TestAChangeThatCannotMatterRollsNothing(t *testing.T) {
+	h := harness.New(t)
+	team := h.Namespace("team")
+	const main = "containers: [{name: main, image: example.com/main"
+	h.Apply(core("Secret", "team", "base", "", "stringData: {username: app, password: old}") +
+		stored("Projection", "team", "login", `{sources: [{kind: Secret, name: base}], copy: {when: Always, restart: OnChange}}`) +
+		workloadWith("team", "puller", "imagePullSecrets: [{name: login}], "+main+"}]") +
+		workloadWith("team", "mounter", "volumes: [{name: v, secret: {secretName: login}}], "+main+", volumeMounts: [{name: v, mountPath: /u, subPath: username}]}]"))
+	for _, key := range []string{"username", "password"} {
+		h.Apply(workloadWith("team", key, main+", env: [{name: V, valueFrom: {secretKeyRef: {name: login, key: "+key+"}}}]}]"))
+	}
+	login := realSecret(h, team, "login")
+	login.awaitData("username", "app", "password", "old")
+	realSecret(h, team, "base").edit(`{"stringData": {"password": "new"}}`)
+	login.awaitData("username", "app", "password", "new")
+	awaitRolls(login, 1, realDeployment(h, team, "password"))
+	awaitRolls(login, 0, realDeployment(h, team, "username"), realDeployment(h, team, "puller"), realDeployment(h, team, "mounter"))
+	assert.NotContains(t, login.get().GetAnnotations(), v1alpha1.AnnotationRestartHistory)
+}
+
+// A share by annotation ends with its source, so the copy goes although it is in use.
+func checkASourceThatComesBack(h *harness.Test) {
+	platform, team := h.Namespace("back-db"), h.Namespace("back")
+	h.Apply(workloadWith("back", "web", withEnvFrom("{secretRef: {name: login}}")) +
+		stored("Projection", "back", "login", `{sources: [{kind: Secret, namespace: ${back-db}, name: login}], copy: {when: Always, restart: OnChange}}`))
+	login, web := realSecret(h, team, "login"), realDeployment(h, team, "web")
+	for _, step := range []struct {
+		password string
+		rolls    int
+	}{{"first", 0}, {"first", 0}, {"second", 1}} {
+		h.Apply(core("Secret", "back-db", "login", `annotations: {kubemirage.dev/share-with: "${back}"}`, "stringData: {password: "+step.password+"}"))
+		login.awaitData("password", step.password)
+		awaitRolls(login, step.rolls, web)
+		assert.Empty(h.T, web.get().GetLabels())
+
+		realSecret(h, platform, "login").remove()
+		login.awaitGone()
+		assert.Contains(h.T, web.get().GetLabels(), "started-with.kubemirage.dev/secret.login")
+	}
+}
+
+func checkADefinitionThatComesBack(h *harness.Test) {
+	team := h.Namespace("again")
+	h.Apply(workloadUsing("Deployment", "again", "web", "app"))
+	app, web := realConfigMap(h, team, "app"), realDeployment(h, team, "web")
+	for rolls, value := range []string{"one", "two"} {
+		h.Apply(stored("Projection", "again", "app", `{sources: [{inline: {a: `+value+`}}], copy: {when: Always, restart: OnChange}}`))
+		app.awaitData("a", value)
+		awaitRolls(app, rolls, web)
+		realProjection(h, team, "app").remove()
+		app.awaitGone()
+		web.await(func(t *assert.CollectT, object *unstructured.Unstructured) { assert.Len(t, object.GetLabels(), 1) })
+	}
+}
+
+// startPod does a kubelet's part: it reports that the container of a Deployment's Pod has started.
+func startPod(workload realObject, at time.Time) {
+	h := workload.h
+	h.Eventually(func(t *assert.CollectT) {
+		pods, err := h.Kube.CoreV1().Pods(workload.namespace).List(h.T.Context(), metav1.ListOptions{LabelSelector: "app=" + workload.name})
+		require.NoError(t, err)
+		require.Len(t, pods.Items, 1)
+		pod := &pods.Items[0]
+		pod.Status.Phase = corev1.PodRunning
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "main", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(at)}}}}
+		_, err = h.Kube.CoreV1().Pods(pod.Namespace).UpdateStatus(h.T.Context(), pod, metav1.UpdateOptions{})
+		require.NoError(t, err)
+	})
+}
+
+func TestARevertRollsOnlyWhatStartedOnTheBadContent(t *testing.T) {
+	d := harness.Alone(t)
+	h := d.Test
+	// This rate allows one roll in all, so any other did not wait for it.
+	d.Restart("--restart-rate=0.0001", "--restart-delay=500ms")
+	team := h.Namespace("team")
+	h.Apply(core("ConfigMap", "team", "base", "", "data: {a: good}") +
+		stored("Projection", "team", "app", `{sources: [{name: base}], copy: {when: Always, restart: OnChange}}`))
+	app, base := realConfigMap(h, team, "app"), realConfigMap(h, team, "base")
+	app.awaitData("a", "good")
+	var waiting []realObject
+	for i := range 6 {
+		waiting = append(waiting, realDeployment(h, team, fmt.Sprint("web-", i)))
+		h.Apply(workloadUsing("Deployment", "team", waiting[i].name, "app"))
+		startPod(waiting[i], time.Now().Add(-time.Hour))
+	}
+	awaitRolls(app, 0, waiting...)
+
+	base.edit(`{"data": {"a": "bad"}}`)
+	var first int
+	h.Eventually(func(t *assert.CollectT) {
+		first = slices.IndexFunc(waiting, func(w realObject) bool { return w.get().GetGeneration() > 1 })
+		require.GreaterOrEqual(t, first, 0)
+	})
+	rolled := waiting[first]
+	waiting = slices.Delete(waiting, first, first+1)
+	crashed, waiting := waiting[0], waiting[1:]
+	startPod(crashed, time.Now())
+
+	base.edit(`{"data": {"a": "good"}}`)
+	app.awaitData("a", "good")
+	awaitRolls(app, 2, rolled)
+	awaitRolls(app, 1, crashed)
+	awaitRolls(app, 0, waiting...)
 }

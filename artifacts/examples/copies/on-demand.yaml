@@ -28,7 +28,7 @@ spec:
   namespaces: {names: ["demand-team-*"]}
   sources:
   - {kind: Secret, namespace: demand-platform, name: regcred}
-  copy: {when: OnDemand}
+  copy: {when: OnDemand, deletionPolicy: WhenUnused}
 ---
 apiVersion: apps/v1
 kind: Deployment

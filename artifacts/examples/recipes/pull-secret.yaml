@@ -33,3 +33,4 @@ spec:
   sources:
   - {kind: Secret, namespace: pull-platform, name: company-registry}
   - {kind: Secret, name: team-registry}
+  copy: {when: OnDemand, deletionPolicy: WhenUnused}

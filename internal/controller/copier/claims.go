@@ -22,7 +22,7 @@ func (s *copySync) chooseWriter(plans []*plan) *claim {
 			continue
 		}
 		if obstacle := s.obstacle(p, writer); obstacle != "" {
-			s.reporter.note(p, s.namespace, outcome{state: failed, failure: conflict("%s %s %s", s.kind.Kind, s.name, obstacle)})
+			s.reporter.note(p, s.namespace, outcome{state: blocked, failure: conflict("%s %s %s", s.kind.Kind, s.name, obstacle)})
 		} else {
 			writer = &claim{p, result}
 		}
@@ -39,7 +39,7 @@ func (s *copySync) offer(p *plan) *resolve.Result {
 	case target.State != engine.TargetServed:
 		s.reporter.note(p, s.namespace, outcome{state: notServed})
 	case p.distrustsSearches && target.Result.Searched:
-		s.reporter.note(p, s.namespace, outcome{state: failed, failure: untrusted(s.kind)})
+		s.reporter.note(p, s.namespace, outcome{state: blocked, failure: untrusted(s.kind)})
 	case !p.isOnDemand() || s.holder == p.spec || s.use() == consumer.Used:
 		return target.Result
 	case p.spec.Migrates() && s.existing != nil && s.obstacle(p, nil) == "":

@@ -54,7 +54,8 @@ func (w *write) remember(ctx context.Context, stored metav1.Object) error {
 	}
 
 	m := w.memory
-	m.version, m.written, m.result, m.restart = stored.GetResourceVersion(), w.wanted, nil, restart.Marks{}
+	m.version, m.written = stored.GetResourceVersion(), w.wanted
+	m.result, m.restart, m.labelled = nil, restart.Marks{}, false
 	if restartsWorkloads(w.claim.spec) {
 		m.result, m.restart = w.claim.result, restart.MarksIn(stored.GetAnnotations())
 	}

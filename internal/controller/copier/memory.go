@@ -26,7 +26,9 @@ type memory struct {
 	// result and restart are what was written, and are kept only for a definition that restarts workloads.
 	result  *resolve.Result
 	restart restart.Marks
-	timers  decision.Timers
+	// labelled says that workloads have been given labels, which their watch may not show yet.
+	labelled bool
+	timers   decision.Timers
 }
 
 // written stands for a copy's manifest.

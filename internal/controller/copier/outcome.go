@@ -27,7 +27,8 @@ const (
 	pending
 	unchecked
 	notServed
-	// failed waits for a change, and refused is tried again.
+	// blocked may not write. Of the writes that did not work, failed waits for a change, and refused is tried again.
+	blocked
 	failed
 	refused
 )

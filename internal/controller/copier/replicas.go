@@ -64,7 +64,7 @@ func (c *controller) reviewConflicts(kind schema.GroupKind, name string) {
 			continue
 		}
 		for namespace, o := range p.outcomes.snapshot() {
-			if o.state == failed {
+			if o.state == blocked {
 				c.bulk.AddAfter(itemFor(p.key, p.keyIn(namespace)), engineLag)
 			}
 		}

@@ -29,7 +29,7 @@ func (r pendingRestarts) Pending(ctx context.Context, namespace string) (copies 
 		return nil, nil
 	}
 	for key, o := range r.copies.indexed(restartsIn(namespace)) {
-		if watch := r.copies.of(key.kind); watch == nil || !watch.kind.HoldsData() {
+		if watch := r.copies.of(key.kind); watch == nil || !watch.kind.HoldsData() || o.DeletionTimestamp != nil {
 			continue
 		}
 		// Anyone who may edit the copy can write its marks, so its definition must ask for restarts here.
@@ -92,6 +92,7 @@ func (s *copySync) rememberStart(ctx context.Context) {
 	}
 	if content != nil && s.consumers.MayHaveWorkloads(s.namespace, s.reference()) {
 		s.restarts.Remember(ctx, restart.Copy{Reference: s.reference(), Namespace: s.namespace, Marks: marks}, content)
+		s.memory.labelled = true
 	}
 }
 
@@ -110,12 +111,13 @@ func (w *write) marksForCreation() restart.Marks {
 	if !restartsWorkloads(w.claim.spec) {
 		return restart.Marks{}
 	}
-	change := restart.Change{Origin: restart.WasAbsent, After: w.contentOf(w.manifest.Content())}
-	if change.Before = w.lastContent(); change.Before == nil {
-		return w.marksAfter(restart.Marks{}, change)
+	if last := w.lastContent(); last != nil {
+		return w.marksAfter(w.memory.restart, restart.Change{Before: last, After: w.contentOf(w.manifest.Content())})
 	}
-	change.Origin = restart.WasCopy
-	return w.marksAfter(w.memory.restart, change)
+	if w.memory.labelled || w.consumers.MayHaveRunningWorkloads(w.namespace, w.reference()) {
+		return w.marksAfter(restart.Marks{}, restart.Change{Origin: restart.WasAbsent, After: w.contentOf(w.manifest.Content())})
+	}
+	return restart.Marks{}
 }
 
 // marksForUpdate takes the stored object, and what it is to become.

@@ -39,7 +39,7 @@ func (s *copySync) kindOfWriter(writer *claim) decision.Writer {
 	switch {
 	case writer == nil:
 		return decision.NoWriter
-	case writer.outcomes.get(s.namespace).failure != nil:
+	case slices.Contains([]state{failed, refused}, writer.outcomes.get(s.namespace).state):
 		return decision.RefusedWriter
 	case s.existing.isCopy() && s.existing.markedBy != writer.key:
 		return decision.NewWriter

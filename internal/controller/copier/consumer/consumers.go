@@ -193,11 +193,20 @@ func (c *Consumers) Refers(namespace string, reference Reference) bool {
 
 // MayHaveWorkloads is false only if it is known that no Deployment, StatefulSet or DaemonSet has a reference.
 func (c *Consumers) MayHaveWorkloads(namespace string, reference Reference) bool {
+	return c.mayHave(namespace, reference, func(*record) bool { return true })
+}
+
+// MayHaveRunningWorkloads is MayHaveWorkloads for an object that is absent. It leaves out those that must be waiting for it.
+func (c *Consumers) MayHaveRunningWorkloads(namespace string, reference Reference) bool {
+	return c.mayHave(namespace, reference, func(r *record) bool { return r.mayPrecede })
+}
+
+func (c *Consumers) mayHave(namespace string, reference Reference, counts func(*record) bool) bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return slices.ContainsFunc(c.builtIn, func(k kind) bool {
 		watch := c.watches[k.resource]
-		return k.rolls && (watch == nil || !watch.Synced() || watch.Forbidden() || len(watch.Indexed(indexKey(namespace, reference))) > 0)
+		return k.rolls && (watch == nil || !watch.Synced() || watch.Forbidden() || slices.ContainsFunc(watch.Indexed(indexKey(namespace, reference)), counts))
 	})
 }
 

@@ -50,13 +50,34 @@ func isSeparator(r rune) bool { return strings.ContainsRune(", \t\r\n", r) }
 type record struct {
 	metav1.ObjectMeta
 	references []Reference
+	// mayPrecede says that its Pods may be running although something that they use is absent.
+	mayPrecede bool
 }
 
 func newRecord(object metav1.Object) *record {
 	return &record{
 		ObjectMeta: metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()},
-		references: References(object),
+		references: References(object), mayPrecede: mayPrecede(object),
 	}
+}
+
+// mayPrecede is true for a workload that has an optional reference, or has had a copy that was deleted.
+func mayPrecede(object metav1.Object) bool {
+	template := podTemplate(object)
+	if template == nil {
+		return false
+	}
+	for label := range object.GetLabels() {
+		if strings.HasPrefix(label, v1alpha1.LabelStartedWithPrefix) {
+			return true
+		}
+	}
+	for _, usage := range Usages(&template.Spec) {
+		if !usage.IsEmpty() && !usage.Required {
+			return true
+		}
+	}
+	return false
 }
 
 // References returns what an object refers to. A Gateway must be unstructured, and any other kind typed.

@@ -1,0 +1,303 @@
+package e2e
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
+	"github.com/kubemirage/kubemirage/test/e2e/harness"
+)
+
+func TestAMistypedSelectorDeletesNoCopyThatIsInUse(t *testing.T) {
+	h := harness.New(t)
+	var copies []realObject
+	for _, name := range []string{"a", "b", "c"} {
+		copies = append(copies, realConfigMap(h, h.Namespace(name, "tier=${ID}"), "app"))
+		h.Apply(workloadUsing("DaemonSet", name, "web", "app"))
+	}
+	a, b, c := copies[0], copies[1], copies[2]
+	h.Apply(stored("ClusterProjection", "", "${app}", `{namespaces: {selector: {matchLabels: {tier: ${ID}}}},
+		sources: [{inline: {v: one}}], virtual: {name: app}, copy: {when: OnDemand}}`))
+	definition := realClusterProjection(h, "${app}")
+	definition.awaitCopied(v1alpha1.ReasonCopied, "3 namespaces")
+	first := a.get()
+
+	definition.edit(`{"spec": {"namespaces": {"selector": {"matchLabels": {"tier": "${typo}"}}}, "sources": [{"inline": {"v": "two"}}]}}`)
+	definition.awaitCopied(v1alpha1.ReasonCopyHeld, "3 copies")
+	stored := a.awaitAnnotation(v1alpha1.AnnotationHeldUntil)
+	deadline, err := time.Parse(time.RFC3339, stored)
+	require.NoError(t, err)
+	assert.WithinDuration(t, time.Now().Add(24*time.Hour), deadline, 10*time.Minute)
+	assert.Contains(t, a.awaitEvent("Warning", v1alpha1.ReasonCopyHeld, "no longer matches this namespace"), stored)
+	a.awaitData("v", "one")
+
+	h.Kubectl("delete", "-n", b.namespace, "daemonset/web")
+	b.awaitGone()
+	b.awaitEvent("Normal", v1alpha1.ReasonCopyDeleted, "no longer matches this namespace")
+	definition.awaitCopied(v1alpha1.ReasonCopyHeld, "2 copies")
+
+	// What can only be meant does not wait.
+	definition.edit(`{"spec": {"namespaces": {"except": ["${c}"]}}}`)
+	c.awaitGone()
+	c.awaitEvent("Normal", v1alpha1.ReasonCopyDeleted, "namespaces.except")
+
+	definition.edit(`{"spec": {"namespaces": {"selector": {"matchLabels": {"tier": "${ID}"}}}}}`)
+	mended := a.awaitData("v", "two")
+	assert.Equal(t, first.GetUID(), mended.GetUID())
+	assert.NotContains(t, mended.GetAnnotations(), v1alpha1.AnnotationHeldUntil)
+	assert.NotContains(t, definition.awaitCopied(v1alpha1.ReasonCopied, "1 namespace"), "held")
+
+	definition.edit(`{"spec": {"copy": {"when": "Never"}}}`)
+	a.awaitGone()
+	a.awaitEvent("Normal", v1alpha1.ReasonCopyDeleted, "Never")
+}
+
+func TestARenamedDefinitionTakesItsCopyOverInPlace(t *testing.T) {
+	h := harness.New(t)
+	team := h.Namespace("team")
+	define := func(name, value, policy string) realObject {
+		h.Apply(stored("Projection", "team", name, `{sources: [{inline: {v: `+value+`}}], copy: {when: OnDemand, name: app, restart: OnChange, deletionPolicy: `+policy+`}}`))
+		return realProjection(h, team, name)
+	}
+	h.Apply(workloadUsing("Deployment", "team", "web", "app"))
+	app, web := realConfigMap(h, team, "app"), realDeployment(h, team, "web")
+	define("old", "one", "Delete").awaitCopied(v1alpha1.ReasonCopied, "up to date")
+	first := app.get()
+	old := define("old", "one", "WhenUnused")
+	app.awaitField(nil, "metadata", "ownerReferences")
+
+	// As a GitOps tool does it: first the new one, and then the prune.
+	renamed := define("new", "one", "WhenUnused")
+	renamed.awaitCopied(v1alpha1.ReasonCopyConflict, "is the copy of Projection ${team}/old")
+	old.remove()
+	renamed.awaitCopied(v1alpha1.ReasonCopied)
+	assert.Equal(t, first.GetUID(), app.awaitField("Projection/new", "metadata", "annotations", v1alpha1.AnnotationCopyDefinition).GetUID())
+	awaitRolls(app, 0, web)
+
+	renamed.remove()
+	define("newest", "two", "Delete").awaitCopied(v1alpha1.ReasonCopied)
+	last := app.awaitData("v", "two")
+	assert.Equal(t, first.GetUID(), last.GetUID())
+	assert.Len(t, last.GetOwnerReferences(), 1)
+	assert.NotContains(t, last.GetAnnotations(), v1alpha1.AnnotationCopyProof)
+	awaitRolls(app, 1, web)
+}
+
+// No definition here is OnDemand, so that the server knows of references only by asking.
+func TestCopiesWhenAGraceIsOver(t *testing.T) {
+	d := harness.Alone(t)
+	d.Restart("--copy-grace=2s")
+	together(d.Test, map[string]func(*harness.Test){
+		"a source is mistyped":             checkHoldWithoutWatches,
+		"a definition is pruned":           checkOrphans,
+		"a Share is narrowed":              checkNarrowedShare,
+		"a share ends under a held copy":   checkConsentEndsAHold,
+		"a match of a search fails":        checkAMatchsFailureKeepsCopies,
+		"a source goes and comes back":     checkASourceThatComesBack,
+		"a definition goes and comes back": checkADefinitionThatComesBack,
+	})
+}
+
+// metricOf sums up the series that match a pattern.
+func metricOf(of *harness.Client, series string) (sum int) {
+	for _, match := range regexp.MustCompile(`(?m)^`+series+` (\d+)$`).FindAllStringSubmatch(of.Do(http.MethodGet, "/metrics", nil).Body, -1) {
+		value, err := strconv.Atoi(match[1])
+		require.NoError(of.T, err)
+		sum += value
+	}
+	return sum
+}
+
+func checkHoldWithoutWatches(h *harness.Test) {
+	const podWatches = `apiserver_longrunning_requests\{.*resource="pods".*verb="WATCH".*\}`
+	watchesBefore := metricOf(h.Client, podWatches)
+	require.Positive(h.T, watchesBefore)
+	team := h.Namespace("held")
+	h.Apply(core("ConfigMap", "held", "base", "", "data: {a: b}") +
+		core("Pod", "held", "bare", "", "spec: {"+withEnvFrom("{configMapRef: {name: used}}")+"}") +
+		stored("Projection", "held", "used", `{sources: [{name: base}], copy: {when: Always}}`) +
+		stored("Projection", "held", "unused", `{sources: [{name: base}], copy: {when: Always}}`))
+	used, unused := realConfigMap(h, team, "used"), realConfigMap(h, team, "unused")
+	for _, copied := range []realObject{used, unused} {
+		copied.awaitData("a", "b")
+		realProjection(h, team, copied.name).edit(`{"spec": {"sources": [{"name": "bsae"}]}}`)
+	}
+	unused.awaitGone()
+	unused.awaitEvent("Warning", v1alpha1.ReasonCopyDeleted, "a source is gone")
+	used.awaitEvent("Warning", v1alpha1.ReasonCopyHeld, "a source is gone")
+	realProjection(h, team, "used").awaitCopied(v1alpha1.ReasonNotServed, "1 copy is no longer updated")
+
+	assert.True(h.T, slices.ContainsFunc(h.Replicas(), func(replica *harness.Client) bool {
+		return metricOf(replica, `kubemirage_copies\{state="held"\}`) > 0
+	}))
+	assert.LessOrEqual(h.T, metricOf(h.Client, podWatches), watchesBefore, "the server watches Pods for a held copy")
+
+	h.Kubectl("delete", "-n", team, "pod/bare")
+	used.awaitGone()
+}
+
+func checkOrphans(h *harness.Test) {
+	team := h.Namespace("orphans")
+	copyOf := func(name string) realObject { return realConfigMap(h, team, name) }
+	for _, name := range []string{"used", "unused", "restored"} {
+		h.Apply(stored("Projection", "orphans", name, `{sources: [{inline: {a: b}}], copy: {when: Always, deletionPolicy: WhenUnused}}`))
+		copyOf(name).awaitAnnotation(v1alpha1.AnnotationCopyProof)
+		assert.Empty(h.T, copyOf(name).get().GetOwnerReferences())
+	}
+	h.Apply(workloadUsing("DaemonSet", "orphans", "web", "used"))
+
+	// This one has every mark of a copy, and is not the object that the server wrote.
+	realProjection(h, team, "restored").remove()
+	backup := copyOf("restored").get()
+	copyOf("restored").awaitGone()
+	backup.SetUID("")
+	backup.SetResourceVersion("")
+	backup, err := h.Dynamic.Resource(copyOf("").resource).Namespace(team).Create(h.T.Context(), backup, metav1.CreateOptions{})
+	require.NoError(h.T, err)
+
+	h.Kubectl("delete", "-n", team, "projection/used", "projection/unused")
+	copyOf("unused").awaitGone()
+	copyOf("unused").awaitEvent("Normal", v1alpha1.ReasonCopyDeleted, "the definition has been deleted")
+	copyOf("used").awaitEvent("Warning", v1alpha1.ReasonCopyHeld, "until nothing refers to it")
+	assert.Equal(h.T, v1alpha1.HeldUntilUnused, copyOf("used").awaitAnnotation(v1alpha1.AnnotationHeldUntil))
+	h.Kubectl("delete", "-n", team, "daemonset/web")
+	copyOf("used").awaitGone()
+	copyOf("restored").assertUnchanged(backup)
+}
+
+func loginSharedWith(owner, reader, keys string) string {
+	return core("Secret", owner, "login", "", "stringData: {username: app, password: hunter2}") +
+		stored("Share", owner, "login", `{source: {resource: secrets, name: login}, keys: `+keys+`, allowedNamespaces: {names: ["${`+reader+`}"]}}`)
+}
+
+func checkNarrowedShare(h *harness.Test) {
+	owner, team := h.Namespace("narrow-db"), h.Namespace("narrow")
+	h.Apply(loginSharedWith("narrow-db", "narrow", "[username, password]"))
+	for name, spec := range map[string]string{
+		"both":     "keys: [username, password]}], copy: {when: Always}}",
+		"retained": "keys: [username, password]}], copy: {when: Always, deletionPolicy: Retain}}",
+		"whatever": "}], copy: {when: Always}}",
+		"broken":   "keys: [username]}], copy: {when: Always}}",
+		"evasive":  "keys: [password]}], copy: {when: Always, deletionPolicy: WhenUnused}}",
+	} {
+		h.Apply(stored("Projection", "narrow", name, `{sources: [{kind: Secret, namespace: ${narrow-db}, name: login, `+spec) +
+			workloadWith("narrow", name, withEnvFrom("{secretRef: {name: "+name+"}}")))
+		realProjection(h, team, name).awaitCopied(v1alpha1.ReasonCopied)
+	}
+	copyOf := func(name string) realObject { return realSecret(h, team, name) }
+	assert.NotContains(h.T, copyOf("both").awaitAnnotation(v1alpha1.AnnotationCopyConsent), "login")
+	whatever := copyOf("whatever").get()
+	// These two fail for a reason of their own, and no longer name the source at all.
+	for _, name := range []string{"broken", "evasive"} {
+		realProjection(h, team, name).edit(`{"spec": {"sources": [{"kind": "Secret", "name": "retained", "keys": ["absent"]}]}}`)
+		realProjection(h, team, name).awaitCopied(v1alpha1.ReasonNotServed)
+	}
+
+	realObject{h, harness.Shares, owner, "login"}.edit(`{"spec": {"keys": ["username"]}}`)
+	h.AwaitReason(harness.Projections, team, "both", v1alpha1.ReasonKeyNotFound)
+	for _, name := range []string{"both", "evasive"} {
+		copyOf(name).awaitGone()
+		copyOf(name).awaitEvent("Warning", v1alpha1.ReasonCopyDeleted, "a share that it relied on")
+	}
+	assert.Equal(h.T, whatever.GetUID(), copyOf("whatever").awaitData("username", "app").GetUID())
+	copyOf("broken").awaitData("username", "app")
+	copyOf("retained").awaitData("username", "app", "password", "hunter2")
+}
+
+func checkConsentEndsAHold(h *harness.Test) {
+	owner, team := h.Namespace("ending-db"), h.Namespace("ending")
+	h.Apply(loginSharedWith("ending-db", "ending", "['*']"))
+	for name, policy := range map[string]string{"held": "Delete", "orphan": "WhenUnused"} {
+		h.Apply(stored("Projection", "ending", name, `{sources: [{kind: Secret, namespace: ${ending-db}, name: login}], copy: {when: Always, deletionPolicy: `+policy+`}}`) +
+			workloadWith("ending", name, withEnvFrom("{secretRef: {name: "+name+"}}")))
+		realProjection(h, team, name).awaitCopied(v1alpha1.ReasonCopied)
+	}
+	copies := []realObject{realSecret(h, team, "held"), realSecret(h, team, "orphan")}
+
+	// A Share outlasts its source.
+	realSecret(h, owner, "login").remove()
+	realProjection(h, team, "orphan").remove()
+	for _, copied := range copies {
+		copied.awaitAnnotation(v1alpha1.AnnotationHeldUntil)
+	}
+	realObject{h, harness.Shares, owner, "login"}.remove()
+	for _, copied := range copies {
+		copied.awaitGone()
+		copied.awaitEvent("Warning", v1alpha1.ReasonCopyDeleted, "a share that it relied on")
+	}
+}
+
+func checkAMatchsFailureKeepsCopies(h *harness.Test) {
+	h.Namespace("part-good")
+	h.Namespace("part-bad")
+	team := h.Namespace("parts")
+	const shared = `labels: {part: app}, annotations: {kubemirage.dev/share-with: "${parts}"}`
+	const search = `search: {names: ["${part}-*"]}, selector: {matchLabels: {part: app}}`
+	shareVirtual := func(namespace, source string) string {
+		return stored("Projection", namespace, "part", `{sources: [`+source+`], virtual: {labels: {part: app}}}`) +
+			stored("Share", namespace, "part", `{source: {group: virtual.kubemirage.dev, resource: virtualconfigmaps}, allowedNamespaces: {names: ["${parts}"]}}`)
+	}
+	h.Apply(core("ConfigMap", "part-good", "stored", shared, "data: {a: b}") + shareVirtual("part-good", "{inline: {a: b}}") +
+		core("ConfigMap", "parts", "barrier-source", "", "data: {a: b}"))
+	for name, source := range map[string]string{
+		"chained": "group: virtual.kubemirage.dev, kind: VirtualConfigMap, " + search,
+		"owned":   "owners: true, " + search,
+		"barrier": "name: barrier-source",
+	} {
+		h.Apply(stored("ClusterProjection", "", "${"+name+"}", `{namespaces: {names: ["${parts}"]}, sources: [{`+source+`}], virtual: {name: `+name+`}, copy: {when: Always}}`))
+		realClusterProjection(h, "${"+name+"}").awaitCopied(v1alpha1.ReasonCopied)
+	}
+
+	h.Apply(core("ConfigMap", "part-bad", "parent", "", ""))
+	parent := string(realConfigMap(h, h.Name("part-bad"), "parent").get().GetUID())
+	h.Apply(shareVirtual("part-bad", "{name: mistyped}") +
+		core("ConfigMap", "part-bad", "child", shared+", ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: parent, uid: "+parent+"}]", ""))
+	for _, name := range []string{"chained", "owned"} {
+		realClusterProjection(h, "${"+name+"}").awaitCopied(v1alpha1.ReasonNotServed)
+	}
+	// This copy's grace begins later than theirs would have.
+	realConfigMap(h, team, "barrier-source").remove()
+	realConfigMap(h, team, "barrier").awaitGone()
+	for _, name := range []string{"chained", "owned"} {
+		assert.NotContains(h.T, realConfigMap(h, team, name).awaitData("a", "b").GetAnnotations(), v1alpha1.AnnotationHeldUntil)
+	}
+}
+
+func TestHoldsUnderANewLeader(t *testing.T) {
+	d := harness.Alone(t)
+	h := d.Test
+	d.Restart("--copy-grace=1s")
+	team := h.Namespace("team")
+	for name, policy := range map[string]string{"limited": "Delete", "orphan": "WhenUnused"} {
+		h.Apply(workloadWith("team", name, withEnvFrom("{secretRef: {name: "+name+"}}")))
+		h.Apply(stored("Projection", "team", name, `{sources: [{inline: {a: b}}], virtual: {kind: VirtualSecret}, copy: {when: Always, deletionPolicy: `+policy+`}}`))
+		realProjection(h, team, name).awaitCopied(v1alpha1.ReasonCopied)
+	}
+	limited, orphan := realSecret(h, team, "limited"), realSecret(h, team, "orphan")
+	realProjection(h, team, "limited").edit(`{"spec": {"copy": null}}`)
+	realProjection(h, team, "orphan").remove()
+	limited.awaitAnnotation(v1alpha1.AnnotationHeldUntil)
+	orphan.awaitAnnotation(v1alpha1.AnnotationHeldUntil)
+
+	// The deadline is read from the copy, and this one has passed.
+	d.KillAndRelease()
+	limited.edit(`{"metadata": {"annotations": {"` + v1alpha1.AnnotationHeldUntil + `": "2026-01-01T00:00:00Z"}}}`)
+	d.Start(harness.All, "--copy-grace=1s")
+	limited.awaitGone()
+	limited.awaitEvent("Warning", v1alpha1.ReasonCopyDeleted, "its hold has run out")
+	orphan.awaitData("a", "b")
+
+	// No definition is left that would have Secrets watched.
+	d.KillAndRelease()
+	h.Kubectl("delete", "-n", team, "projection/limited", "deployment/orphan", "--cascade=foreground")
+	d.Start(harness.All, "--copy-grace=1s")
+	orphan.awaitGone()
+}
