@@ -175,7 +175,7 @@ func checkASourceThatComesBack(h *harness.Test) {
 		h.Apply(core("Secret", "back-db", "login", `annotations: {kubemirage.dev/share-with: "${back}"}`, "stringData: {password: "+step.password+"}"))
 		login.awaitData("password", step.password)
 		awaitRolls(login, step.rolls, web)
-		assert.Empty(h.T, web.get().GetLabels())
+		web.await(func(t *assert.CollectT, object *unstructured.Unstructured) { assert.Empty(t, object.GetLabels()) })
 
 		realSecret(h, platform, "login").remove()
 		login.awaitGone()
@@ -191,6 +191,7 @@ func checkADefinitionThatComesBack(h *harness.Test) {
 		h.Apply(stored("Projection", "again", "app", `{sources: [{inline: {a: `+value+`}}], copy: {when: Always, restart: OnChange}}`))
 		app.awaitData("a", value)
 		awaitRolls(app, rolls, web)
+		web.await(func(t *assert.CollectT, object *unstructured.Unstructured) { assert.Empty(t, object.GetLabels()) })
 		realProjection(h, team, "app").remove()
 		app.awaitGone()
 		web.await(func(t *assert.CollectT, object *unstructured.Unstructured) { assert.Len(t, object.GetLabels(), 1) })
@@ -217,18 +218,20 @@ func TestARevertRollsOnlyWhatStartedOnTheBadContent(t *testing.T) {
 	h := d.Test
 	// This rate allows one roll in all, so any other did not wait for it.
 	d.Restart("--restart-rate=0.0001", "--restart-delay=500ms")
-	team := h.Namespace("team")
-	h.Apply(core("ConfigMap", "team", "base", "", "data: {a: good}") +
-		stored("Projection", "team", "app", `{sources: [{name: base}], copy: {when: Always, restart: OnChange}}`))
-	app, base := realConfigMap(h, team, "app"), realConfigMap(h, team, "base")
-	app.awaitData("a", "good")
+	platform := h.Namespace("platform")
+	h.Apply(core("ConfigMap", "platform", "base", "", "data: {a: good}") + stored("ClusterProjection", "", "${app}",
+		`{namespaces: {names: ["${team}-*"]}, sources: [{namespace: ${platform}, name: base}], copy: {when: Always, name: app, restart: OnChange}}`))
+	base := realConfigMap(h, platform, "base")
+	copyOf := func(workload realObject) realObject { return realConfigMap(h, workload.namespace, "app") }
 	var waiting []realObject
-	for i := range 6 {
-		waiting = append(waiting, realDeployment(h, team, fmt.Sprint("web-", i)))
-		h.Apply(workloadUsing("Deployment", "team", waiting[i].name, "app"))
-		startPod(waiting[i], time.Now().Add(-time.Hour))
+	for i := range 5 {
+		web := realDeployment(h, h.Namespace(fmt.Sprint("team-", i)), "web")
+		copyOf(web).awaitData("a", "good")
+		h.Apply(workloadUsing("Deployment", fmt.Sprint("team-", i), "web", "app"))
+		startPod(web, time.Now().Add(-time.Hour))
+		awaitRolls(copyOf(web), 0, web)
+		waiting = append(waiting, web)
 	}
-	awaitRolls(app, 0, waiting...)
 
 	base.edit(`{"data": {"a": "bad"}}`)
 	var first int
@@ -239,11 +242,14 @@ func TestARevertRollsOnlyWhatStartedOnTheBadContent(t *testing.T) {
 	rolled := waiting[first]
 	waiting = slices.Delete(waiting, first, first+1)
 	crashed, waiting := waiting[0], waiting[1:]
+	copyOf(crashed).awaitData("a", "bad")
 	startPod(crashed, time.Now())
+	awaitCopier(h, "platform")
 
 	base.edit(`{"data": {"a": "good"}}`)
-	app.awaitData("a", "good")
-	awaitRolls(app, 2, rolled)
-	awaitRolls(app, 1, crashed)
-	awaitRolls(app, 0, waiting...)
+	rolls := map[realObject]int{rolled: 2, crashed: 1}
+	for _, web := range append(waiting, rolled, crashed) {
+		copyOf(web).awaitData("a", "good")
+		awaitRolls(copyOf(web), rolls[web], web)
+	}
 }

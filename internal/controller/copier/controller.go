@@ -174,6 +174,7 @@ func (c *controller) existingChanged(kind schema.GroupKind, before, after *exist
 		c.restarts.Review(key.namespace)
 	} else if before.hasRestartPending() {
 		c.reporter.setFault(task{key, true}, fault{})
+		c.restarts.Review(key.namespace)
 	}
 	if before.isHeld() {
 		c.reporter.statusChanged(before.markedBy)

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
@@ -72,13 +73,18 @@ func (s *copySync) release(ctx context.Context) error {
 
 // deleteIfUnused asks the cluster for references, since the watches can be behind, or not run at all.
 func (s *copySync) deleteIfUnused(ctx context.Context, why decision.Reason) error {
-	if inUse, err := s.demand.UsedNow(ctx, s.namespace, s.kind, s.name); err != nil {
+	switch inUse, err := s.demand.UsedNow(ctx, s.namespace, s.kind, s.name); {
+	case err != nil:
 		return work.ErrNotYet
-	} else if inUse {
-		s.memory.timers.IdleSince = time.Time{}
-		return work.ErrNotYet
+	case !inUse:
+		return s.deleteCopy(ctx, why)
 	}
-	return s.deleteCopy(ctx, why)
+	s.memory.timers.IdleSince = time.Time{}
+	if s.use() == consumer.Used {
+		// With no backoff, since what a list has found is soon forgotten unless the copy is held.
+		return work.Postponed(takenPause)
+	}
+	return work.ErrNotYet
 }
 
 // deleteCopy first reads the definition and the namespace, since a watch can be behind and not know it.

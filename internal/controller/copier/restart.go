@@ -35,7 +35,10 @@ func (r pendingRestarts) Pending(ctx context.Context, namespace string) (copies 
 		// Anyone who may edit the copy can write its marks, so its definition must ask for restarts here.
 		spec := r.results.Definition(o.markedBy)
 		wanted := spec != nil && restartsWorkloads(spec) && (spec.Targets(target) || o.isRemovableBy(spec))
-		copies = append(copies, restart.Copy{Reference: key.reference(), Namespace: namespace, ResourceVersion: o.ResourceVersion, Marks: o.restart, Wanted: wanted})
+		copies = append(copies, restart.Copy{
+			Reference: key.reference(), Namespace: namespace, ResourceVersion: o.ResourceVersion, Marks: o.restart,
+			Definition: copiesOf(o.markedBy), Wanted: wanted,
+		})
 	}
 	return copies, nil
 }

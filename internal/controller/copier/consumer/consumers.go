@@ -210,23 +210,31 @@ func (c *Consumers) mayHave(namespace string, reference Reference, counts func(*
 	})
 }
 
-// dropReferred lists the consumers of one namespace, or of all, and takes what they refer to out of a set.
-// It stops as soon as the set is empty.
-func (c *Consumers) dropReferred(ctx context.Context, namespace string, objects sets.Set[object]) error {
+// Past manyNamespaces, one list of the whole cluster is cheaper than one of each.
+const manyNamespaces = 50
+
+// dropReferred lists consumers, and takes what they refer to out of a set. Each kind is listed only where something is left.
+func (c *Consumers) dropReferred(ctx context.Context, objects sets.Set[object]) error {
 	kinds, complete := c.kinds(Need{Demand: true})
 	for _, k := range kinds {
-		if len(objects) == 0 {
-			return nil
+		namespaces := sets.New[string]()
+		for o := range objects {
+			namespaces.Insert(o.namespace)
 		}
-		err := pager.New(k.listWatch(namespace).ListWithContext).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-			consumer := item.(metav1.Object)
-			for _, reference := range References(consumer) {
-				objects.Delete(object{consumer.GetNamespace(), reference})
+		if len(namespaces) > manyNamespaces {
+			namespaces = sets.New(metav1.NamespaceAll)
+		}
+		for namespace := range namespaces {
+			err := pager.New(k.listWatch(namespace).ListWithContext).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+				consumer := item.(metav1.Object)
+				for _, reference := range References(consumer) {
+					objects.Delete(object{consumer.GetNamespace(), reference})
+				}
+				return nil
+			})
+			if err != nil {
+				return fmt.Errorf("listing %s: %w", k.resource.Resource, err)
 			}
-			return nil
-		})
-		if err != nil {
-			return fmt.Errorf("listing %s: %w", k.resource.Resource, err)
 		}
 	}
 	if !complete && len(objects) > 0 {

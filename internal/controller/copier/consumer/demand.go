@@ -2,11 +2,11 @@ package consumer
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -31,9 +31,7 @@ func CanReferTo(kind schema.GroupKind) bool { return kind.Group == "" && IsRefer
 const (
 	// pollInterval is how often references that no watch shows are looked for again.
 	pollInterval = 20 * time.Second
-	// Past manyNamespaces, one list of the whole cluster is cheaper than one of each.
-	manyNamespaces = 50
-	pollTimeout    = 5 * time.Minute
+	pollTimeout  = 5 * time.Minute
 )
 
 // object is a ConfigMap, Secret or ServiceAccount.
@@ -81,7 +79,7 @@ func (d *Demand) UsedNow(ctx context.Context, namespace string, kind schema.Grou
 	}
 	wanted := object{namespace, Reference{kind.Kind, name}}
 	unused := sets.New(wanted)
-	switch err := d.consumers.dropReferred(ctx, namespace, unused); {
+	switch err := d.consumers.dropReferred(ctx, unused); {
 	case err == nil && unused.Has(wanted):
 		return false, nil
 	case err != nil && !apierrors.IsForbidden(err):
@@ -99,34 +97,19 @@ func (d *Demand) Poll(ctx context.Context, isHeld func(namespace string, referen
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 		defer cancel()
-		for namespace, objects := range d.toPoll(isHeld) {
-			if d.consumers.dropReferred(ctx, namespace, objects) == nil {
-				d.forget(objects)
-			}
+		if unused := d.toPoll(isHeld); d.consumers.dropReferred(ctx, unused) == nil {
+			d.forget(unused)
 		}
 	}, pollInterval)
 }
 
-// toPoll groups the copies by the namespace to list, and forgets those that need no list.
-func (d *Demand) toPoll(isHeld func(string, Reference) bool) map[string]sets.Set[object] {
+// toPoll forgets the copies that need no list, and returns the others.
+func (d *Demand) toPoll(isHeld func(string, Reference) bool) sets.Set[object] {
 	isWatched := d.consumers.State(Need{Demand: true}).IsKnown()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	byNamespace := map[string]sets.Set[object]{}
-	for o := range d.found {
-		switch {
-		case isWatched || !isHeld(o.namespace, o.Reference):
-			d.found.Delete(o)
-		case byNamespace[o.namespace] == nil:
-			byNamespace[o.namespace] = sets.New(o)
-		default:
-			byNamespace[o.namespace].Insert(o)
-		}
-	}
-	if len(byNamespace) > manyNamespaces {
-		return map[string]sets.Set[object]{metav1.NamespaceAll: d.found.Clone()}
-	}
-	return byNamespace
+	maps.DeleteFunc(d.found, func(o object, _ sets.Empty) bool { return isWatched || !isHeld(o.namespace, o.Reference) })
+	return d.found.Clone()
 }
 
 func (d *Demand) forget(objects sets.Set[object]) {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -35,17 +36,12 @@ type verdict struct {
 	lastChange time.Time
 	// stamps are the annotations that a roll gives its Pod template.
 	stamps map[string]string
-	// labels are those of its labels that say what it started with, and have now been compared.
-	labels []string
 }
 
 // decide takes all copies in a workload's namespace that have a restart pending, so that one roll serves them all.
 func decide(key *mark.Key, w *workload, copies []pending) verdict {
 	v := verdict{stamps: map[string]string{}}
 	for _, c := range copies {
-		if c.isLabelled(w) {
-			v.labels = append(v.labels, labelOf(c.Reference))
-		}
 		usage := w.usages[c.Reference]
 		if usage.IsEmpty() {
 			continue
@@ -100,10 +96,14 @@ func (c pending) startedWith(w *workload) (indexes []int) {
 	return indexes
 }
 
-// startedBeforeCopy is false for a Pod that cannot start without the object. It had an earlier copy, of which only a label tells.
+// startedBeforeCopy reports whether a Pod started with an object that the server had not written, or with none.
 func (c pending) startedBeforeCopy(w *workload, p pod) bool {
-	canTell := c.Origin == WasAdopted || c.Origin == WasAbsent && !c.isLabelled(w) && !w.usages[c.Reference].Required
-	return canTell && !p.firstStart.IsZero() && p.firstStart.Before(c.Versions[1].time())
+	if p.firstStart.IsZero() || !p.firstStart.Before(c.Versions[1].time()) {
+		return false
+	}
+	// Otherwise it had an earlier copy, of which only a label tells.
+	_, deleted := parseLabel(w.labels[labelOf(c.Reference)])
+	return c.Origin == WasAdopted || c.Origin == WasAbsent && !w.usages[c.Reference].Required && !p.lastStart.Before(deleted)
 }
 
 // differs reports whether a version differs from the present one in the keys that are used.
@@ -129,7 +129,7 @@ func (c pending) isLabelled(w *workload) bool {
 
 // differsFromLabel compares a new copy with the one that was deleted. A label under a replaced hash key says nothing.
 func (c pending) differsFromLabel(key *mark.Key, w *workload) bool {
-	label := w.labels[labelOf(c.Reference)]
+	label, _ := parseLabel(w.labels[labelOf(c.Reference)])
 	if !c.isLabelled(w) || c.recorded(w) > 0 || !strings.HasPrefix(label, c.KeyID) {
 		return false
 	}
@@ -137,16 +137,29 @@ func (c pending) differsFromLabel(key *mark.Key, w *workload) bool {
 	return c.last().Unknown || label != c.last().Keys.label(key, w.usages[c.Reference])
 }
 
-// labelFor returns what a workload started with, as the value of its label. It is empty if the workload needs no new one.
+// labelFor returns the digest of what a workload started with. It is empty if the workload needs no new one.
 func (c pending) labelFor(key *mark.Key, w *workload, present Content) string {
 	usage := w.usages[c.Reference]
-	if usage.IsEmpty() || c.isLabelled(w) {
+	if usage.IsEmpty() || c.isLabelled(w) && c.recorded(w) == 0 {
 		return ""
 	}
 	if content, isKnown := c.contentAt(c.assumed(w), present); isKnown {
 		return content.label(key, usage)
 	}
 	return keyID(key) + "-unknown"
+}
+
+func formatLabel(digest string, deleted time.Time) string {
+	return digest + "." + strconv.FormatInt(deleted.Unix(), 10)
+}
+
+// parseLabel returns the zero time if there is no label.
+func parseLabel(label string) (digest string, deleted time.Time) {
+	digest, text, _ := strings.Cut(label, ".")
+	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
+		deleted = time.Unix(seconds, 0)
+	}
+	return digest, deleted
 }
 
 func (c Content) usedBy(usage consumer.Usage) Content {

@@ -82,7 +82,9 @@ func TestWhichWorkloadsRoll(t *testing.T) {
 	released := Marks{Pending: start.Format(time.RFC3339Nano)}
 	only := func(names ...string) consumer.Usage { return consumer.Usage{Keys: names, Required: true} }
 	running := func(created, restarted time.Time) []pod { return []pod{{created, created, restarted}} }
-	had := func(text string, usage consumer.Usage) string { return content(key, text).label(key, usage) }
+	had := func(text string, usage consumer.Usage) string {
+		return formatLabel(content(key, text).label(key, usage), start.Add(-time.Minute))
+	}
 	for _, c := range []struct {
 		about string
 		marks Marks
@@ -114,6 +116,7 @@ func TestWhichWorkloadsRoll(t *testing.T) {
 		{"had a copy of which nothing is known", created, user{usage: all, pods: running(longAgo, longAgo)}, "nothing"},
 		{"had a copy with other content", created, user{usage: all, label: had("a=1 b=1", all)}, "roll"},
 		{"had a copy with the same content", created, user{usage: optional, label: had("a=2 b=1", all), pods: running(longAgo, longAgo)}, "nothing"},
+		{"had that, and then started without it", created, user{usage: optional, label: had("a=2 b=1", all), pods: running(longAgo, at(0.95))}, "roll"},
 		{"had the same value of its one key", created, user{usage: only("b"), label: had("a=1 b=1", only("b"))}, "nothing"},
 		{"had a copy that is empty now", marksOf(WasAbsent, "", ""), user{usage: all, label: had("a=1", all)}, "roll"},
 		{"had a copy under another hash key", created, user{usage: all, label: Content{}.label(mark.NewKey([]byte("old")), all)}, "nothing"},
@@ -180,7 +183,7 @@ func TestAHistoryStaysSmall(t *testing.T) {
 func TestStoredFormat(t *testing.T) {
 	assert.Equal(t, Marks{"2026-03-01T09:00:00Z",
 		`{"key":"381d8513","versions":[{"keys":{"a":"b71298b2eaed832f"}},{"since":"2026-03-01T09:00:00Z","keys":{"a":"244c7b27d3461c89"}}]}`}, marksOf(WasCopy, "a=1 b=1", "a=2 b=1"))
-	assert.Equal(t, "381d8513-0a2f425f87d9ec6fee0e83d7f92a6809", content(key, "a=1").label(key, all))
+	assert.Equal(t, "381d8513-0a2f425f87d9ec6fee0e83d7f92a6809.1772355600", formatLabel(content(key, "a=1").label(key, all), start))
 	assert.NotEqual(t, content(key, "a=1"), content(mark.NewKey([]byte("other")), "a=1"), "a digest is keyed")
 }
 

@@ -4,37 +4,53 @@ import (
 	"cmp"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// dueTimes says since when each workload has been known to need a roll. It is safe for concurrent use.
-type dueTimes struct {
+// dueWorkloads holds the workloads that are known to need a roll. It is safe for concurrent use.
+type dueWorkloads struct {
+	// rolloutEnded is called with each namespace that has awaited a rollout.
+	rolloutEnded func(namespace string)
+
 	mu          sync.Mutex
-	byNamespace map[string]map[workloadKey]time.Time
+	byNamespace map[string]map[workloadKey]dueWorkload
+	rollouts    map[string]*rollout // by definition
 }
 
-// set takes the verdicts on all workloads of a namespace.
-func (d *dueTimes) set(namespace string, verdicts map[workloadKey]verdict) {
+type dueWorkload struct {
+	since       time.Time
+	definitions []string
+}
+
+// rollout counts the workloads that are due, in all namespaces, for the copies of one definition.
+type rollout struct {
+	due      int
+	awaiting sets.Set[string]
+}
+
+// set takes all that are due in a namespace, with the definitions of their copies.
+func (d *dueWorkloads) set(namespace string, due map[workloadKey][]string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	due := map[workloadKey]time.Time{}
-	for w, v := range verdicts {
-		if v.roll {
-			due[w] = cmp.Or(d.byNamespace[namespace][w], time.Now())
-		}
+	last, next := d.byNamespace[namespace], map[workloadKey]dueWorkload{}
+	for w, definitions := range due {
+		next[w] = dueWorkload{cmp.Or(last[w].since, time.Now()), definitions}
+		d.count(definitions, 1)
 	}
-	if d.byNamespace == nil {
-		d.byNamespace = map[string]map[workloadKey]time.Time{}
+	for _, w := range last {
+		d.count(w.definitions, -1)
 	}
-	d.byNamespace[namespace] = due
-	if len(due) == 0 {
+	if d.byNamespace[namespace] = next; len(next) == 0 {
 		delete(d.byNamespace, namespace)
 	}
 }
 
 // remove returns how many are left in the workload's namespace.
-func (d *dueTimes) remove(w workloadKey) (left int) {
+func (d *dueWorkloads) remove(w workloadKey) (left int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.count(d.byNamespace[w.namespace][w].definitions, -1)
 	delete(d.byNamespace[w.namespace], w)
 	if left = len(d.byNamespace[w.namespace]); left == 0 {
 		delete(d.byNamespace, w.namespace)
@@ -42,12 +58,36 @@ func (d *dueTimes) remove(w workloadKey) (left int) {
 	return left
 }
 
-// waited is zero for a workload that is not due.
-func (d *dueTimes) waited(w workloadKey) time.Duration {
+func (d *dueWorkloads) count(definitions []string, more int) {
+	for _, definition := range definitions {
+		r := cmp.Or(d.rollouts[definition], &rollout{awaiting: sets.New[string]()})
+		d.rollouts[definition] = r
+		if r.due += more; r.due == 0 {
+			delete(d.rollouts, definition)
+			for namespace := range r.awaiting {
+				d.rolloutEnded(namespace)
+			}
+		}
+	}
+}
+
+// awaitRollout returns false if no workload is due for a definition's copies.
+func (d *dueWorkloads) awaitRollout(definition, namespace string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if since, isDue := d.byNamespace[w.namespace][w]; isDue {
-		return time.Since(since)
+	r := d.rollouts[definition]
+	if r != nil {
+		r.awaiting.Insert(namespace)
+	}
+	return r != nil
+}
+
+// waited is zero for a workload that is not due.
+func (d *dueWorkloads) waited(w workloadKey) time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if due, isDue := d.byNamespace[w.namespace][w]; isDue {
+		return time.Since(due.since)
 	}
 	return 0
 }

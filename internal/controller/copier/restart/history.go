@@ -1,7 +1,10 @@
 // Package restart rolls the workloads whose Pods started with other content than their copies now have.
 //
-// A write that changes a copy also stores the copy's History on it. A workload that rolls gets the time of
-// the last change in its Pod template. So whichever server carries on after a crash rolls just those that are left.
+// Three records let whichever server carries on after a crash roll just those that are left:
+//
+//   - The marks of a copy hold its History. They are written together with each change, and removed when all workloads are done.
+//   - The stamp in a workload's Pod template is the time of the change for which it last rolled. Setting it is what rolls the workload.
+//   - The label of a workload says what it had of a copy that has been deleted, and when that was.
 package restart
 
 import (

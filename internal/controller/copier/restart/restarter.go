@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -42,6 +43,8 @@ type Copy struct {
 	consumer.Reference
 	Namespace, ResourceVersion string
 	Marks                      Marks
+	// Definition is the same for all copies of one definition.
+	Definition string
 	// Wanted is false if its definition no longer asks for restarts.
 	Wanted bool
 }
@@ -64,15 +67,19 @@ type Restarter struct {
 	// reviews has namespaces. turns has the workloads that wait for the rate, with a lane for each namespace.
 	reviews work.Queue[string]
 	turns   work.Queue[workloadKey]
-	due     dueTimes
+	due     dueWorkloads
 }
 
 // New returns a Restarter that does nothing until it is started.
 func New(config Config) *Restarter {
-	return &Restarter{
+	r := &Restarter{
 		Config: config, reviews: work.NewQueue[string](),
 		turns: work.NewFairQueue(func(w workloadKey) string { return w.namespace }),
 	}
+	r.due = dueWorkloads{
+		byNamespace: map[string]map[workloadKey]dueWorkload{}, rollouts: map[string]*rollout{}, rolloutEnded: r.reviews.Add,
+	}
+	return r
 }
 
 // Start runs the workers until the context ends.
@@ -102,43 +109,60 @@ func (r *Restarter) review(ctx context.Context, namespace string) error {
 		}
 	}
 
-	verdicts := map[workloadKey]verdict{}
+	verdicts, due := map[workloadKey]verdict{}, map[workloadKey][]string{}
 	for _, w := range workloads {
-		verdicts[w.workloadKey] = decide(r.Key, w, histories)
+		if v := decide(r.Key, w, histories); v.roll {
+			verdicts[w.workloadKey] = v
+			for _, c := range v.usedOf(copies) {
+				due[w.workloadKey] = append(due[w.workloadKey], c.Definition)
+			}
+		}
 	}
-	r.due.set(namespace, verdicts)
+	r.due.set(namespace, due)
 	var errs []error
 	// busy has the stamps of the copies whose workloads are not all done.
 	busy := map[string]string{}
 	for w, v := range verdicts {
-		switch {
-		case !v.roll && len(v.labels) == 0:
-		case !r.isSettled(w, v):
-			maps.Copy(busy, v.stamps)
-		case v.roll && !v.revert:
-			r.turns.Add(w)
-			maps.Copy(busy, v.stamps)
-		default:
-			if err := r.carryOut(ctx, w, v, copies); err != nil {
-				errs = append(errs, err)
-				maps.Copy(busy, v.stamps)
+		if isSettled := r.isSettled(w, v); isSettled && v.revert {
+			err := r.roll(ctx, w, v, copies)
+			if errs = append(errs, err); err == nil {
+				continue
 			}
+		} else if isSettled {
+			r.turns.Add(w)
 		}
+		maps.Copy(busy, v.stamps)
 	}
 	for _, c := range copies {
 		changed, _ := time.Parse(time.RFC3339Nano, c.Marks.Pending)
-		// Until then, the history can tell that the next change is a revert, and Pods can report their start.
-		if r.hasSettled(namespace, changed) && busy[stampOf(c.Reference)] == "" {
-			errs = append(errs, r.Copies.End(ctx, c))
+		// Pods need a moment to report their start. And while the change rolls out elsewhere, only the history can tell that the next is a revert.
+		if r.hasSettled(namespace, changed) && busy[stampOf(c.Reference)] == "" && !r.due.awaitRollout(c.Definition, namespace) {
+			errs = append(errs, r.end(ctx, c, workloads))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// end removes a copy's marks, and then the labels that they made use of.
+func (r *Restarter) end(ctx context.Context, c Copy, workloads []*workload) error {
+	if err := r.Copies.End(ctx, c); err != nil {
+		return err
+	}
+	history := pending{c.Reference, c.Marks.Read(r.Key)}
+	for _, w := range workloads {
+		if history.isLabelled(w) {
+			// One that stays is overwritten before it is next read.
+			_ = r.patch(ctx, w.workloadKey, map[string]*string{labelOf(c.Reference): nil}, nil)
+		}
+	}
+	return nil
 }
 
 // takeTurn decides again, since the copies may have changed while the workload waited.
 func (r *Restarter) takeTurn(ctx context.Context, key workloadKey) error {
 	copies, err := r.Copies.Pending(ctx, key.namespace)
 	if len(copies) == 0 {
+		r.endTurn(key)
 		return err
 	}
 	request, cancel := context.WithTimeout(ctx, work.RequestTimeout)
@@ -157,7 +181,7 @@ func (r *Restarter) takeTurn(ctx context.Context, key workloadKey) error {
 	} else if !r.isSettled(key, v) {
 		return nil
 	}
-	if err := r.carryOut(request, key, v, copies); err != nil {
+	if err := r.roll(request, key, v, copies); err != nil {
 		return err
 	}
 	r.endTurn(key)
@@ -177,23 +201,18 @@ func (r *Restarter) histories(copies []Copy) (all []pending) {
 	return all
 }
 
-// carryOut rolls a workload, or only removes its labels.
-func (r *Restarter) carryOut(ctx context.Context, w workloadKey, v verdict, copies []Copy) error {
-	labels := map[string]*string{}
-	for _, label := range v.labels {
-		labels[label] = nil
-	}
-	if !v.roll {
-		return r.patch(ctx, w, labels, nil)
-	}
-	err := r.patch(ctx, w, labels, v.stamps)
+// usedOf returns the copies that the workload uses.
+func (v verdict) usedOf(copies []Copy) []Copy {
+	return slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return v.stamps[stampOf(c.Reference)] == "" })
+}
+
+func (r *Restarter) roll(ctx context.Context, w workloadKey, v verdict, copies []Copy) error {
+	err := r.patch(ctx, w, nil, v.stamps)
 	metrics.WorkloadRestart.Count(err)
-	if err == nil {
-		r.due.remove(w)
-		return nil
-	}
-	for _, c := range copies {
-		if v.stamps[stampOf(c.Reference)] != "" {
+	// Also after a refusal, so that one workload cannot keep the marks on the copies of other namespaces.
+	r.due.remove(w)
+	if err != nil {
+		for _, c := range v.usedOf(copies) {
 			r.Copies.Refused(c, w.groupResource(), err)
 		}
 	}
@@ -231,8 +250,8 @@ func (r *Restarter) Remember(ctx context.Context, c Copy, present Content) {
 	history := pending{c.Reference, c.Marks.Read(r.Key)}
 	workloads, err := r.listWorkloads(ctx, workloadKey{namespace: c.Namespace})
 	for _, w := range workloads {
-		if label := history.labelFor(r.Key, w, present); label != "" {
-			err = cmp.Or(err, r.patch(ctx, w.workloadKey, map[string]*string{labelOf(c.Reference): &label}, nil))
+		if digest := history.labelFor(r.Key, w, present); digest != "" {
+			err = cmp.Or(err, r.patch(ctx, w.workloadKey, map[string]*string{labelOf(c.Reference): new(formatLabel(digest, time.Now()))}, nil))
 		}
 	}
 	if err != nil {
