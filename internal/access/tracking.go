@@ -5,17 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubemirage/kubemirage/internal/glob"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// hiddenDomains, with their subdomains, prefix the labels and annotations by which a tool knows
+// trackingDomains, with their subdomains, prefix the labels and annotations by which a tool knows
 // what it manages or replicates. On another object they would make that tool prune or spread it.
-var hiddenDomains = []string{
+var trackingDomains = []string{
 	v1alpha1.GroupName,
-	"helm.sh",
-	"argocd.argoproj.io",
-	"fluxcd.io",
-	"kapp.k14s.io",
+	"meta.helm.sh",
 	"applyset.kubernetes.io",
 	"objectset.rio.cattle.io",
 	"replicator.v1.mittwald.de",
@@ -23,17 +21,55 @@ var hiddenDomains = []string{
 	"kubed.appscode.com",
 }
 
-var hiddenKeys = []string{"app.kubernetes.io/instance", "app.kubernetes.io/managed-by"}
+var trackingKeys = []string{"app.kubernetes.io/instance", "app.kubernetes.io/managed-by"}
 
-func isTracking(key string) bool {
-	prefix, _, qualified := strings.Cut(key, "/")
-	return qualified && (slices.Contains(hiddenKeys, key) || slices.ContainsFunc(hiddenDomains, func(domain string) bool {
-		return prefix == domain || strings.HasSuffix(prefix, "."+domain)
-	}))
+// mixedDomains, with their subdomains, have tracking keys, whose names these globs match. Their other keys are directives.
+var mixedDomains = map[string][]string{
+	"helm.sh":            {"chart"},
+	"argocd.argoproj.io": {"instance", "tracking-id", "installation-id"},
+	"fluxcd.io":          {"name", "namespace", "*checksum", "sync-gc-mark", "antecedent"},
+	"kapp.k14s.io":       {"app", "app-*", "is-app*", "association", "identity", "original*"},
 }
 
-func withoutTracking(metadata map[string]string) map[string]string {
+type keyClass uint8
+
+const (
+	ordinary keyClass = iota
+	directive
+	tracking
+)
+
+func classify(key string) keyClass {
+	prefix, name, qualified := strings.Cut(key, "/")
+	if !qualified {
+		return ordinary
+	}
+	isUnder := func(domain string) bool { return prefix == domain || strings.HasSuffix(prefix, "."+domain) }
+	if slices.Contains(trackingKeys, key) || slices.ContainsFunc(trackingDomains, isUnder) {
+		return tracking
+	}
+	for domain, trackingNames := range mixedDomains {
+		if !isUnder(domain) {
+			continue
+		}
+		if glob.MatchAny(trackingNames, name) {
+			return tracking
+		}
+		return directive
+	}
+	return ordinary
+}
+
+// IsDirective reports whether a label or annotation tells a deployment tool what to do with an object, and
+// not who owns it. argocd.argoproj.io/secret-type, for one, makes Argo CD use a Secret as a credential.
+func IsDirective(key string) bool { return classify(key) == directive }
+
+// Visible returns labels or annotations without tracking keys, and with only those directives that are named.
+func Visible(metadata map[string]string, named []string) map[string]string {
 	kept := maps.Clone(metadata)
-	maps.DeleteFunc(kept, func(key, _ string) bool { return isTracking(key) })
+	maps.DeleteFunc(kept, func(key, _ string) bool {
+		class := classify(key)
+		return class == tracking || class == directive && !slices.Contains(named, key)
+	})
 	return kept
 }

@@ -58,20 +58,20 @@ func (v *View) MayBeSelected() bool {
 // MayFollowOwners reports whether the result may depend on who owns the object.
 func (v *View) MayFollowOwners() bool { return !v.publicOnly }
 
-// Labels are those that may be read and inherited.
-func (v *View) Labels() map[string]string {
+// Labels are those that may be read and inherited. A directive is among them only if it is named.
+func (v *View) Labels(named ...string) map[string]string {
 	if !v.showsMetadata() {
 		return nil
 	}
-	return withoutTracking(v.object.Meta.Labels)
+	return Visible(v.object.Meta.Labels, named)
 }
 
-// Annotations are those that may be read and inherited.
-func (v *View) Annotations() map[string]string {
+// Annotations is like Labels.
+func (v *View) Annotations(named ...string) map[string]string {
 	if !v.showsMetadata() {
 		return nil
 	}
-	return withoutTracking(v.object.Annotations)
+	return Visible(v.object.Annotations, named)
 }
 
 // Default is what a source without a from pointer contributes.
@@ -109,11 +109,11 @@ func (v *View) Size() int {
 	if !v.showsMetadata() {
 		return v.content().Size()
 	}
-	size, trackingKeys := v.object.Content.Size(), 0
+	size, hiddenKeys := v.object.Content.Size(), 0
 	for _, metadata := range []map[string]string{v.object.Meta.Labels, v.object.Annotations} {
 		for key, value := range metadata {
-			if isTracking(key) {
-				trackingKeys += len(key)
+			if classify(key) != ordinary {
+				hiddenKeys += len(key)
 			} else {
 				size += len(key) + len(value)
 			}
@@ -122,9 +122,9 @@ func (v *View) Size() int {
 	for _, member := range v.object.OtherMetadata {
 		size += len(member.Key) + member.Value.Size()
 	}
-	// Leaving tracking keys out is work too, so they count where there are very many.
+	// Leaving hidden keys out is work too, so they count where there are very many.
 	const grain = 4 << 10
-	return size + trackingKeys/grain*grain
+	return size + hiddenKeys/grain*grain
 }
 
 // FilterCost bounds the steps that finding the shared keys takes. It is coarse, since it counts the

@@ -23,8 +23,8 @@ func (b *builder) setMetadata() {
 	if spec.Inherit != nil {
 		for _, source := range b.found {
 			for _, member := range source.members {
-				b.inherit(b.labels, member.Labels(), spec.Inherit.Labels)
-				b.inherit(b.annotations, member.Annotations(), spec.Inherit.Annotations)
+				b.inherit(b.labels, member.Labels(spec.Inherit.Labels...), spec.Inherit.Labels)
+				b.inherit(b.annotations, member.Annotations(spec.Inherit.Annotations...), spec.Inherit.Annotations)
 			}
 		}
 	}

@@ -54,8 +54,9 @@ type Virtual struct {
 	Inherit *Inherit `json:"inherit,omitempty"`
 }
 
-// Inherit picks source metadata to carry over. The tracking metadata of Helm, Argo CD, Flux and kapp,
-// last-applied configurations and replication annotations are never carried over.
+// Inherit picks source metadata to carry over. The keys by which Helm, Argo CD, Flux and kapp track what they own,
+// last-applied configurations and replication annotations are never carried over. Those tools' other keys, such as
+// argocd.argoproj.io/secret-type, are carried over only if they are named in full, and never by a wildcard.
 type Inherit struct {
 	// labels are globs of label keys.
 	// +optional
