@@ -18,7 +18,7 @@ import (
 func (l *lookup) findVirtual() error {
 	var claims []Claim
 	for _, claim := range l.claims() {
-		if l.request.Allows(&input.Meta{Namespace: claim.Namespace.Name, Name: claim.Definition.VirtualName}) && l.mayMatch(claim) {
+		if !l.skipsPush(claim) && l.request.Allows(&input.Meta{Namespace: claim.Namespace.Name, Name: claim.Definition.VirtualName}) && l.mayMatch(claim) {
 			claims = append(claims, claim)
 		}
 	}

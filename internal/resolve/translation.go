@@ -30,6 +30,13 @@ func (d *Definition) Migrates() bool {
 // Pulls reports whether the definition only fills objects that users made to ask for its source.
 func (d *Definition) Pulls() bool { return d.Copy != nil && d.Copy.IfExists == v1alpha1.IfExistsPull }
 
+// skipsPush is skips for a virtual object. One that an annotation pushes is as much a copy as the real
+// object beside it, and whoever may push would otherwise add to what a selector or search finds elsewhere.
+func (l *lookup) skipsPush(claim Claim) bool {
+	isPush := claim.Definition.Translation != nil && !claim.Definition.Pulls()
+	return isPush && (l.source.selector != nil || isSearch(l.source.Source))
+}
+
 // SoleSource returns false unless the only source is one named object of this cluster, of the copy's kind.
 func (d *Definition) SoleSource() (types.NamespacedName, bool) {
 	if len(d.spec.Sources) != 1 || d.Copy == nil {
