@@ -62,6 +62,7 @@ func (o Options) Read(kind input.Kind, meta *input.Meta) *Annotated {
 		clear(a.pushes)
 		a.faults = append(a.faults, fmt.Sprintf("objects in %s may not push; add it to the server's --annotation-push-from, or have each namespace pull", meta.Namespace))
 	}
+	a.warnOfWithheldLabels()
 	if len(a.rules)+len(a.faults) == 0 && !a.Pulls() {
 		return nil
 	}

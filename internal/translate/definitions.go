@@ -67,13 +67,17 @@ func Revision(meta *input.Meta) int64 {
 			fmt.Fprintf(digest, "%q%q", key, meta.Annotations[key])
 		}
 	}
+	// A push names these one by one.
+	for _, key := range directives(meta) {
+		fmt.Fprintf(digest, "%q", key)
+	}
 	return int64(digest.Sum64() >> 1)
 }
 
 func (a *Annotated) pushSpec() v1alpha1.ProjectionSpec {
 	spec := a.specFrom(a.Name())
-	if _, strips := a.Meta.Annotations[stripLabels]; a.pushes[Replicator] != nil && !strips {
-		spec.Virtual.Inherit = &v1alpha1.Inherit{Labels: []string{"*"}}
+	if labels := a.inheritedLabels(); labels != nil {
+		spec.Virtual.Inherit = &v1alpha1.Inherit{Labels: labels}
 	}
 	return spec
 }

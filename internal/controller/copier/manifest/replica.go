@@ -36,7 +36,7 @@ func (m *Manifest) NewReplica(marks map[string]string) Replica {
 	return next
 }
 
-// Over returns what a stored object must become. A repair leaves labels that others added, and so starts no fight.
+// Over returns what a stored object must become.
 func (m *Manifest) Over(live *unstructured.Unstructured, isRepair bool) Replica {
 	next, before := Replica{Unstructured: live.DeepCopy()}, live.GetAnnotations()
 	isPulled := translate.ReadReplica(m.namespace, m.name, before).IsPulled()
@@ -49,15 +49,7 @@ func (m *Manifest) Over(live *unstructured.Unstructured, isRepair bool) Replica 
 		m.setType(next.Unstructured)
 	}
 
-	labels := maps.Clone(m.labels)
-	if isPulled {
-		// Helm knows its own objects by this label.
-		delete(labels, v1alpha1.LabelManagedBy)
-	}
-	if isPulled || isRepair || !translate.IsReplicators(live) {
-		labels = joined(live.GetLabels(), labels)
-	}
-	next.SetLabels(labels)
+	next.SetLabels(translate.Labels(live, m.labels, isRepair))
 
 	isWanted := func(owner metav1.OwnerReference) bool { return m.owner != nil && !next.IsUsers && owner == *m.owner }
 	owners := slices.DeleteFunc(live.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return IsDefinition(owner) && !isWanted(owner) })
