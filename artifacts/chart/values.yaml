@@ -26,7 +26,12 @@ certificate:
 # The tools whose annotations the server acts on in their place: replicator, reflector.
 honorAnnotations: []
 # Globs of the namespaces whose objects may push copies by an annotation. Empty allows only pulls.
+# Only a namespace that is named in full can push labels that instruct Argo CD or Flux.
 annotationPushFrom: ["*"]
+# Globs of the namespaces to which no annotation pushes a copy, and in which reflector's annotations are ignored.
+annotationExcludeNamespaces: []
+# The kinds on which kubernetes-replicator's annotations are ignored: ConfigMap, Secret, Role, RoleBinding, ServiceAccount.
+replicatorSkipKinds: []
 
 replicatorKinds:
   # The rights to replicate Roles, RoleBindings and ServiceAccounts. Whoever may push can then

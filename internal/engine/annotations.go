@@ -113,6 +113,9 @@ func (e *Engine) setAnnotated(kind input.Kind, name types.NamespacedName, annota
 // HonoredKinds are those whose annotations are translated.
 func (e *Engine) HonoredKinds() []input.Kind { return e.translator.kinds }
 
+// AnnotationOptions say which annotations are translated.
+func (e *Engine) AnnotationOptions() translate.Options { return e.translator.options }
+
 // Annotated returns the objects that have honoured annotations. Each stays the same until those change.
 func (e *Engine) Annotated() (all []*translate.Annotated) {
 	e.translator.mu.Lock()

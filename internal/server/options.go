@@ -90,7 +90,9 @@ func (o *Options) Flags() (sections cliflag.NamedFlagSets) {
 	copies.BoolVar(&o.CopiesOnly, "copies-only", o.CopiesOnly, "Write copies and statuses, but serve no virtual object and register no APIService. Those of VirtualGroups are removed.")
 	o.Copies.AddFlags(copies)
 	copies.StringSliceVar(&o.Annotations.Tools, "honor-annotations", o.Annotations.Tools, "The tools whose annotations the server acts on in their place: replicator, reflector. Whoever may annotate an object can then have copies written.")
-	copies.StringSliceVar(&o.Annotations.PushFrom, "annotation-push-from", o.Annotations.PushFrom, "Globs of the namespaces whose objects may push copies by an annotation. Empty allows only pulls.")
+	copies.StringSliceVar(&o.Annotations.PushFrom, "annotation-push-from", o.Annotations.PushFrom, "Globs of the namespaces whose objects may push copies by an annotation. Empty allows only pulls. Only a namespace that is named in full can push labels that instruct Argo CD or Flux.")
+	copies.StringSliceVar(&o.Annotations.ExcludeNamespaces, "annotation-exclude-namespaces", o.Annotations.ExcludeNamespaces, "Globs of the namespaces to which no annotation pushes a copy, and in which reflector's annotations are ignored. Copies that are there already stay as they are.")
+	copies.StringSliceVar(&o.Annotations.ReplicatorSkipKinds, "replicator-skip-kinds", o.Annotations.ReplicatorSkipKinds, "The kinds on which kubernetes-replicator's annotations are ignored: ConfigMap, Secret, Role, RoleBinding, ServiceAccount.")
 
 	// The server never makes a certificate of its own, which the aggregator could not verify.
 	stock, serving := pflag.NewFlagSet("", pflag.ContinueOnError), sections.FlagSet("secure serving")

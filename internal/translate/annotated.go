@@ -42,8 +42,10 @@ type Annotated struct {
 	// pushes has, by tool, the rules that a namespace must all match. grants has who may pull.
 	pushes map[string][]*rule
 	grants map[string]*rule
-	rules  []*rule
-	faults []string
+	// ignored is like pushes, for those that a tool passes over because the object also pulls.
+	ignored map[string][]*rule
+	rules   []*rule
+	faults  []string
 }
 
 // Read returns nil for an object that asks for nothing.
@@ -51,11 +53,12 @@ func (o Options) Read(kind input.Kind, meta *input.Meta) *Annotated {
 	if !hasInstructions(meta) {
 		return nil
 	}
-	a := &Annotated{Kind: kind, Meta: meta, options: o, pushes: map[string][]*rule{}, grants: map[string]*rule{}}
-	if slices.Contains(o.Tools, Replicator) {
+	a := &Annotated{Kind: kind, Meta: meta, options: o, pushes: map[string][]*rule{}, ignored: map[string][]*rule{}, grants: map[string]*rule{}}
+	if o.honors(Replicator, kind) {
 		a.readReplicator(meta.Annotations)
 	}
-	if slices.Contains(o.Tools, Reflector) && kind.HoldsData() {
+	// reflector does not watch the namespaces that it excludes, while kubernetes-replicator only pushes nothing to them.
+	if o.honors(Reflector, kind) && !o.excludes(meta.Namespace) {
 		a.readReflector(meta.Annotations)
 	}
 	if a.Pushes() && !o.mayPushFrom(meta.Namespace) {
@@ -102,6 +105,7 @@ func (a *Annotated) readReplicator(annotations map[string]string) {
 	}
 	if from, pulls := annotations[replicateFrom]; pulls {
 		a.readPull(Replicator, replicateFrom, from)
+		a.ignorePush(Replicator, replicateFrom)
 	}
 }
 
@@ -123,6 +127,18 @@ func (a *Annotated) readReflector(annotations map[string]string) {
 	}
 	if from, pulls := annotations[reflects]; pulls && !isTrue(annotations[autoReflects]) && !a.Pulls() {
 		a.readPull(Reflector, reflects, from)
+	}
+	if _, isReflection := parseName(annotations[reflects]); isReflection {
+		a.ignorePush(Reflector, reflects)
+	}
+}
+
+// ignorePush follows both tools, neither of which pushes an object that it fills from another.
+func (a *Annotated) ignorePush(tool, annotation string) {
+	if rules := a.pushes[tool]; rules != nil {
+		a.ignored[tool] = rules
+		delete(a.pushes, tool)
+		a.faults = append(a.faults, "it has "+annotation+", so it is not pushed; push its source, or remove that annotation")
 	}
 }
 
@@ -161,20 +177,26 @@ func (a *Annotated) Pushes() bool { return a != nil && len(a.pushes) > 0 }
 
 // PushesTo reports whether a namespace is to have a copy.
 func (a *Annotated) PushesTo(namespace *input.Namespace) bool {
-	return a.pushesIf(namespace, func(r *rule) bool { return r.matches(namespace) })
+	return a != nil && a.selects(a.pushes, namespace, (*rule).matches)
 }
 
 // MayMeanToPushTo also counts what a broken pattern could stand for, so that a slip deletes nothing.
 func (a *Annotated) MayMeanToPushTo(namespace *input.Namespace) bool {
-	return a.pushesIf(namespace, func(r *rule) bool { return r.matches(namespace) || r.isBroken() })
+	return a != nil && a.selects(a.pushes, namespace, func(r *rule, n *input.Namespace) bool { return r.matches(n) || r.isBroken() })
 }
 
-func (a *Annotated) pushesIf(namespace *input.Namespace, holds func(*rule) bool) bool {
-	if a == nil || namespace.Name == a.Meta.Namespace {
+// seemsToPushTo also counts what the annotations name and their tool passes over. The first release wrote copies there.
+func (a *Annotated) seemsToPushTo(namespace *input.Namespace) bool {
+	holds := func(r *rule, n *input.Namespace) bool { return r.seemsToMatch(n) || r.isBroken() }
+	return a != nil && (a.selects(a.pushes, namespace, holds) || a.selects(a.ignored, namespace, holds))
+}
+
+func (a *Annotated) selects(pushes map[string][]*rule, namespace *input.Namespace, holds func(*rule, *input.Namespace) bool) bool {
+	if namespace.Name == a.Meta.Namespace || a.options.excludes(namespace.Name) {
 		return false
 	}
-	for _, rules := range a.pushes {
-		if !slices.ContainsFunc(rules, func(r *rule) bool { return !holds(r) }) {
+	for _, rules := range pushes {
+		if !slices.ContainsFunc(rules, func(r *rule) bool { return !holds(r, namespace) }) {
 			return true
 		}
 	}

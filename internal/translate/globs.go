@@ -32,7 +32,11 @@ func (r *rule) native() (matches []v1alpha1.NamespaceMatch, exact bool) {
 			names = append(names, t.name)
 		case t.expression != nil:
 			globs := globsOf(t.expression)
-			if globs == nil {
+			isExact := globs != nil
+			if isExact && t.unanchored != nil {
+				globs, isExact = firstMatchGlobs(t.unanchored, globs)
+			}
+			if !isExact {
 				return nil, false
 			}
 			names = append(names, globs...)

@@ -26,7 +26,7 @@ type Native struct {
 }
 
 // AddPush adds an object's ClusterProjections. They leave out the namespaces where a pull has its
-// name, and the contested ones, where another source or definition has it and must keep it.
+// name, the contested ones, where another source or definition has it and must keep it, and the excluded ones.
 func (n *Native) AddPush(a *Annotated, pullers, contested []string) {
 	if !a.Pushes() {
 		return
@@ -39,7 +39,7 @@ func (n *Native) AddPush(a *Annotated, pullers, contested []string) {
 	if tools := slices.Collect(maps.Keys(a.pushes)); len(tools) == 1 {
 		matches, exact = intersection(a.pushes[tools[0]])
 	}
-	left := slices.Concat([]string{a.Meta.Namespace}, pullers, contested)
+	left := slices.Concat([]string{a.Meta.Namespace}, pullers, contested, a.options.ExcludeNamespaces)
 	for i := range matches {
 		matches[i].Except = slices.Concat(matches[i].Except, left)
 		exact = exact && len(matches[i].Except) <= maxNames

@@ -27,11 +27,17 @@ var (
 	serviceAccounts = input.Kind{GroupVersionKind: corev1.SchemeGroupVersion.WithKind("ServiceAccount"), Resource: "serviceaccounts", Namespaced: true}
 )
 
+var allKinds = []input.Kind{input.ConfigMaps, input.Secrets, roles, roleBindings, serviceAccounts}
+
 // Options say which annotations count. The zero value honours none.
 type Options struct {
 	Tools []string
 	// PushFrom are globs of the namespaces whose objects may push.
 	PushFrom []string
+	// ExcludeNamespaces are globs of the namespaces to which nothing is pushed, and in which reflector's annotations do not count.
+	ExcludeNamespaces []string
+	// ReplicatorSkipKinds name the kinds on which kubernetes-replicator's annotations do not count.
+	ReplicatorSkipKinds []string
 }
 
 // Everything reads annotations as the tools themselves would.
@@ -47,23 +53,40 @@ func (o Options) Validate() error {
 			errs = append(errs, fmt.Errorf("--honor-annotations: %q must be %s or %s", tool, Replicator, Reflector))
 		}
 	}
-	for _, pattern := range o.PushFrom {
-		if !validGlob.MatchString(pattern) {
-			errs = append(errs, fmt.Errorf("--annotation-push-from: %q must be a namespace's name, or a glob such as platform-*", pattern))
+	for _, name := range o.ReplicatorSkipKinds {
+		if !slices.ContainsFunc(allKinds, func(kind input.Kind) bool { return kind.Kind == name }) {
+			errs = append(errs, fmt.Errorf("--replicator-skip-kinds: %q must be ConfigMap, Secret, Role, RoleBinding or ServiceAccount", name))
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(slices.Concat(errs, checkGlobs("--annotation-push-from", o.PushFrom), checkGlobs("--annotation-exclude-namespaces", o.ExcludeNamespaces))...)
+}
+
+func checkGlobs(flag string, patterns []string) (errs []error) {
+	for _, pattern := range patterns {
+		if !validGlob.MatchString(pattern) {
+			errs = append(errs, fmt.Errorf("%s: %q must be a namespace's name, or a glob such as platform-*", flag, pattern))
+		}
+	}
+	return errs
 }
 
 // Kinds are those that the honoured tools handle.
 func (o Options) Kinds() []input.Kind {
-	switch {
-	case slices.Contains(o.Tools, Replicator):
-		return []input.Kind{input.ConfigMaps, input.Secrets, roles, roleBindings, serviceAccounts}
-	case slices.Contains(o.Tools, Reflector):
-		return []input.Kind{input.ConfigMaps, input.Secrets}
-	}
-	return nil
+	return slices.DeleteFunc(slices.Clone(allKinds), func(kind input.Kind) bool { return !o.honors(Replicator, kind) && !o.honors(Reflector, kind) })
 }
 
+func (o Options) honors(tool string, kind input.Kind) bool {
+	if tool == Reflector {
+		return slices.Contains(o.Tools, tool) && kind.HoldsData()
+	}
+	return slices.Contains(o.Tools, tool) && !slices.Contains(o.ReplicatorSkipKinds, kind.Kind)
+}
+
+// AllowsPush reports whether objects in one namespace may be pushed to another.
+func (o Options) AllowsPush(from, to string) bool { return o.mayPushFrom(from) && !o.excludes(to) }
+
 func (o Options) mayPushFrom(namespace string) bool { return glob.MatchAny(o.PushFrom, namespace) }
+
+func (o Options) excludes(namespace string) bool {
+	return glob.MatchAny(o.ExcludeNamespaces, namespace)
+}

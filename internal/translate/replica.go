@@ -59,6 +59,14 @@ func hasAny(annotations map[string]string, keys ...string) bool {
 // IsPulled is false for nil.
 func (r *Replica) IsPulled() bool { return r != nil && r.Pulled }
 
+// PossibleSources returns the namesakes for IsOf: the source itself, and those that may push.
+// Any other could keep a copy in a namespace that it may not reach from being taken over.
+func (o Options) PossibleSources(source types.NamespacedName, namesakes []*input.Meta) []*input.Meta {
+	return slices.DeleteFunc(slices.Clone(namesakes), func(meta *input.Meta) bool {
+		return meta.Namespace != source.Namespace && !o.mayPushFrom(meta.Namespace)
+	})
+}
+
 // IsOf reports whether the replica is a source's. For one that does not say, that must be the only
 // one of its namesakes, the objects of its kind and name, that kubernetes-replicator would push here.
 func (r *Replica) IsOf(source types.NamespacedName, kind input.Kind, namespace *input.Namespace, namesakes func() []*input.Meta) bool {

@@ -39,6 +39,8 @@ type term struct {
 	name       string
 	expression *regexp.Regexp
 	selector   labels.Selector
+	// unanchored is an expression of reflector's as it is written. Its first match must cover the name too.
+	unanchored *regexp.Regexp
 	// fault says what is wrong, and what to write.
 	fault string
 }
@@ -47,11 +49,20 @@ func (r *rule) matches(namespace *input.Namespace) bool {
 	return r.all || slices.ContainsFunc(r.terms, func(t term) bool { return t.matches(namespace) })
 }
 
+func (r *rule) seemsToMatch(namespace *input.Namespace) bool {
+	return r.all || slices.ContainsFunc(r.terms, func(t term) bool { return t.seemsToMatch(namespace) })
+}
+
 func (r *rule) isBroken() bool { return slices.ContainsFunc(r.terms, term.isBroken) }
 
 func (t term) isBroken() bool { return t.name == "" && t.expression == nil && t.selector == nil }
 
 func (t term) matches(namespace *input.Namespace) bool {
+	return t.seemsToMatch(namespace) && (t.unanchored == nil || firstMatchCovers(t.unanchored, namespace.Name))
+}
+
+// seemsToMatch is also true for a name that reflector misses by stopping at its first match.
+func (t term) seemsToMatch(namespace *input.Namespace) bool {
 	switch {
 	case t.expression != nil:
 		return t.expression.MatchString(namespace.Name)
@@ -63,8 +74,10 @@ func (t term) matches(namespace *input.Namespace) bool {
 
 func (t term) warning(namespaces []*input.Namespace) string {
 	fault := t.fault
-	switch {
+	switch missed := t.firstMissed(namespaces); {
 	case fault != "":
+	case missed != "":
+		fault = "does not match " + missed + ", since reflector stops at the first alternative that fits; if it should, write commas between the alternatives"
 	case slices.ContainsFunc(namespaces, t.matches):
 		return ""
 	case t.selector != nil:
@@ -73,6 +86,19 @@ func (t term) warning(namespaces []*input.Namespace) string {
 		fault = "matches no namespace; write a namespace's name, or a regular expression for the whole name such as team-.*"
 	}
 	return fmt.Sprintf("%s: %.100q %s", t.annotation, t.text, fault)
+}
+
+// firstMissed returns the first by name of the namespaces that only seem to match, if any.
+func (t term) firstMissed(namespaces []*input.Namespace) (name string) {
+	if t.unanchored == nil {
+		return ""
+	}
+	for _, namespace := range namespaces {
+		if t.seemsToMatch(namespace) && !t.matches(namespace) && (name == "" || namespace.Name < name) {
+			name = namespace.Name
+		}
+	}
+	return name
 }
 
 func (r *rule) addSelector(annotation, text string) {
@@ -104,6 +130,10 @@ func (r *rule) addPatterns(tool, annotation, list string) {
 			t.name = t.text
 		default:
 			t.expression, t.fault = r.compile(tool, t.text)
+			if tool == Reflector && t.expression != nil {
+				// compile has parsed it.
+				t.unanchored, _ = regexp.Compile(t.text)
+			}
 		}
 		if validGlob.MatchString(t.text) && strings.Contains(t.text, "*") {
 			t.fault = fmt.Sprintf("looks like a glob, but is read as a regular expression; write %q", strings.NewReplacer("*", ".*", "?", ".").Replace(t.text))

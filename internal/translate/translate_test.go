@@ -48,6 +48,11 @@ func auto(patterns string) annotations {
 	return annotations{reflectionAllowed: "true", autoEnabled: "true", autoNamespaces: patterns}
 }
 
+func plus(all annotations, key, value string) annotations {
+	all[key] = value
+	return all
+}
+
 func TestPushesAndTheirWarnings(t *testing.T) {
 	for _, c := range []struct {
 		with        annotations
@@ -72,6 +77,14 @@ func TestPushesAndTheirWarnings(t *testing.T) {
 		{annotations{replicateFrom: "home/s"}, "", "one other object"},
 		{auto(""), "dev dev-x prod", ""},
 		{auto("dev|prod"), "dev prod", ""},
+		{auto("dev-x|dev"), "dev dev-x", ""},
+		{auto("dev|dev-x"), "dev", "does not match dev-x"},
+		{auto("^(dev|dev-x)$"), "dev dev-x", ""},
+		{auto("dev.*?"), "dev", "does not match dev-x"},
+		{annotations{replicateTo: "dev", replicateFrom: "prod/s"}, "", "so it is not pushed"},
+		{plus(auto("dev"), reflects, "prod/s"), "", "so it is not pushed"},
+		{plus(auto("dev"), replicateFrom, "prod/s"), "dev", ""},
+		{annotations{replicateTo: "dev", reflects: "prod/s"}, "dev", ""},
 		{auto("*"), "", `write ".*"`},
 		{auto("a)|(.*"), "", "is not a regular expression"},
 		{auto("(?!dev).*"), "", "only .NET"},
@@ -111,6 +124,7 @@ func TestAPullNeedsConsentInItsOwnToolsTerms(t *testing.T) {
 		{reflects, annotations{reflectionAllowed: "true"}, "dev dev-x home prod"},
 		{reflects, annotations{reflectionAllowed: "true", reflectionNamespaces: "(?!dev).*"}, ""},
 		{reflects, annotations{reflectionAllowed: "true", reflectionNamespaces + "-selector": "tier=web"}, "prod"},
+		{reflects, annotations{reflectionAllowed: "true", reflectionNamespaces: "dev|dev-x"}, "dev"},
 		{reflects, annotations{replicationAllowed: "true", replicationNamespaces: ".*"}, ""},
 	} {
 		definitions := Everything().Read(input.ConfigMaps, metaOf("dev", annotations{c.pull: " home/s "})).Definitions()
@@ -146,6 +160,34 @@ func TestOptionsLimitWhatIsRead(t *testing.T) {
 	assert.Nil(t, Everything().Read(roles, metaOf("home", auto(""))))
 	assert.Nil(t, read(annotations{reflects: "dev/s", autoReflects: "True"}))
 	assert.ErrorContains(t, Options{PushFrom: []string{"team-.*"}}.Validate(), "--annotation-push-from")
+}
+
+func TestExcludedNamespaces(t *testing.T) {
+	options := Everything()
+	options.ExcludeNamespaces = []string{"dev*"}
+	for _, push := range []annotations{{replicateTo: ".*"}, {replicateToMatching: ""}, auto("")} {
+		assert.Equal(t, "prod", picked(options.Read(input.Secrets, metaOf("home", push)).PushesTo), push)
+	}
+	there := func(with annotations) *Annotated { return options.Read(input.Secrets, metaOf("dev", with)) }
+	assert.True(t, there(annotations{replicateTo: "prod"}).Pushes())
+	assert.True(t, there(annotations{replicateFrom: "home/s"}).Pulls())
+	assert.Nil(t, there(auto("")))
+	assert.Nil(t, there(annotations{reflects: "home/s"}))
+}
+
+func TestSkippedKindsAreOnlyReplicators(t *testing.T) {
+	options := Everything()
+	options.ReplicatorSkipKinds = []string{"Secret", "Role", "RoleBinding"}
+	assert.Equal(t, []input.Kind{input.ConfigMaps, input.Secrets, serviceAccounts}, options.Kinds())
+	assert.Nil(t, options.Read(input.Secrets, metaOf("home", annotations{replicateTo: "dev"})))
+	assert.True(t, options.Read(input.Secrets, metaOf("home", auto("dev"))).Pushes())
+	assert.True(t, options.Read(input.ConfigMaps, metaOf("home", annotations{replicateTo: "dev"})).Pushes())
+}
+
+func TestOnlyNamesakesThatMayPushAreRivals(t *testing.T) {
+	home, allowed, tenant := metaOf("home", nil), metaOf("prod", nil), metaOf("dev-x", nil)
+	assert.Equal(t, []*input.Meta{home, allowed},
+		Options{PushFrom: []string{"prod"}}.PossibleSources(types.NamespacedName{Namespace: "home", Name: "s"}, []*input.Meta{tenant, home, allowed}))
 }
 
 func TestWhoseReplica(t *testing.T) {
@@ -196,7 +238,7 @@ func TestExactGlobsMatchWhatThePatternsDo(t *testing.T) {
 	}
 	exactOnes := 0
 	for i := range 2000 {
-		r, text := &rule{}, compose("a", "b", "-", ".", ".*", ".+", "*", "|", "(a|b-)", "[ab]", "b?", "^", "$", `\*`, ",")
+		r, text := &rule{}, compose("a", "b", "-", ".", ".*", ".+", "*", "|", "(a|b-)", "[ab]", "b?", "?", "(a|ab)", "^", "$", `\*`, ",")
 		r.addPatterns([]string{Replicator, Reflector}[i%2], "", text)
 		matches, exact := r.native()
 		if !exact {
@@ -210,6 +252,26 @@ func TestExactGlobsMatchWhatThePatternsDo(t *testing.T) {
 		}
 	}
 	assert.Greater(t, exactOnes, 1000)
+}
+
+func TestGlobsFollowReflectorsFirstMatch(t *testing.T) {
+	for pattern, want := range map[string][]string{
+		"app|app-prod":       {"app"},
+		"app-prod|app":       {"app", "app-prod"},
+		"dev|team-.*":        {"dev", "team-*"},
+		".*-infra":           {"*-infra"},
+		"^(.*-dev|.*-prod)$": {"*-dev", "*-prod"},
+		".*-dev|.*-prod":     nil,
+		"team|team-.*":       nil,
+		"team-.*?":           nil,
+	} {
+		r := &rule{}
+		r.addPatterns(Reflector, "", pattern)
+		matches, exact := r.native()
+		if assert.Equal(t, want != nil, exact, pattern) && exact {
+			assert.Equal(t, []v1alpha1.NamespaceMatch{{Names: want}}, matches, pattern)
+		}
+	}
 }
 
 func TestInexactPatternsAreListed(t *testing.T) {

@@ -115,6 +115,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`copiesOnly: "false"`: "/copiesOnly",
 		`image: {repository: "example.com/kubemirage:v1"}`:                 "/image/repository",
 		`honorAnnotations: [kubed]`:                                        "/honorAnnotations/0",
+		`annotationExcludeNamespaces: [kube-.*]`:                           "/annotationExcludeNamespaces/0",
+		`replicatorSkipKinds: [roles]`:                                     "/replicatorSkipKinds/0",
 		`extraKinds: {sources: [{resources: [Service]}]}`:                  "/extraKinds/sources/0/resources/0",
 		`podLabels: {app.kubernetes.io/name: other}`:                       "podLabels cannot set",
 		`{copy: {enabled: false}, copiesOnly: true}`:                       "copiesOnly needs copy.enabled",

@@ -45,6 +45,12 @@
 - --honor-annotations={{ join "," . }}
 - --annotation-push-from={{ join "," $.Values.annotationPushFrom }}
 {{- end }}
+{{- with .Values.annotationExcludeNamespaces }}
+- --annotation-exclude-namespaces={{ join "," . }}
+{{- end }}
+{{- with .Values.replicatorSkipKinds }}
+- --replicator-skip-kinds={{ join "," . }}
+{{- end }}
 {{- range .Values.extraArgs }}
 - {{ quote . }}
 {{- end }}

@@ -19,6 +19,8 @@ patches:
     - {op: add, path: /spec/template/spec/containers/0/args/-, value: --cluster-name=east}
     - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--honor-annotations=replicator,reflector"}
     - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--annotation-push-from=*-platform,infra"}
+    - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--annotation-exclude-namespaces=kube-*,vault"}
+    - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--replicator-skip-kinds=Role,RoleBinding"}
     - {op: add, path: /spec/template/spec/containers/0/args/-, value: -v=2}
     - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--audit-log-path=a: b"}
 - target: {kind: Service}

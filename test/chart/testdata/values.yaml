@@ -3,6 +3,8 @@ image: {repository: "example.com:5000/kubemirage", tag: "1.20", pullPolicy: Alwa
 certificate: {secretName: own, caBundle: "-----BEGIN CERTIFICATE-----"}
 honorAnnotations: [replicator, reflector]
 annotationPushFrom: ["*-platform", infra]
+annotationExcludeNamespaces: ["kube-*", vault]
+replicatorSkipKinds: [Role, RoleBinding]
 extraKinds:
   sources: [{resources: [services]}]
   copies: [{group: rbac.authorization.k8s.io, resources: [rolebindings]}]
