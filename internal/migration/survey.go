@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,6 +16,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/access"
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/mark"
+	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/translate"
 )
 
@@ -48,18 +50,21 @@ type Report struct {
 	Native   translate.Native
 }
 
-// Survey takes objects of any kinds. The namespaces are those that they declare or are in.
-func Survey(objects []*unstructured.Unstructured, options translate.Options) *Report {
-	namespaces := namespacesOf(objects)
+// Survey takes objects of any kinds, and the stored definitions. The namespaces are those that the objects declare or are in.
+func Survey(objects []*unstructured.Unstructured, definitions []*resolve.Definition, options translate.Options) *Report {
+	namespaces, stored := namespacesOf(objects), indexDefinitions(definitions)
 	report := &Report{}
 	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
 		report.Native.Namespaces = append(report.Native.Namespaces, namespaces[name])
 	}
 	for _, kind := range options.Kinds() {
-		s := &survey{Report: report, kind: kind, namespaces: namespaces, byName: map[string]map[string]*entry{}, claimed: map[types.NamespacedName]bool{}}
+		s := &survey{
+			Report: report, options: options, kind: kind, namespaces: namespaces, stored: stored,
+			byName: map[string]map[string]*entry{}, claimed: map[types.NamespacedName]bool{},
+		}
 		for _, object := range objects {
 			if object.GroupVersionKind() == kind.GroupVersionKind {
-				s.add(object, options)
+				s.add(object)
 			}
 		}
 		s.run()
@@ -91,8 +96,10 @@ func namespacesOf(objects []*unstructured.Unstructured) map[string]*input.Namesp
 // survey is of one kind.
 type survey struct {
 	*Report
+	options    translate.Options
 	kind       input.Kind
 	namespaces map[string]*input.Namespace
+	stored     storedDefinitions
 	// byName holds the objects by name, and then by namespace.
 	byName map[string]map[string]*entry
 	// claimed holds the places that a pull, or an older push, has.
@@ -109,11 +116,11 @@ type entry struct {
 	writer mark.Mark
 }
 
-func (s *survey) add(object *unstructured.Unstructured, options translate.Options) {
+func (s *survey) add(object *unstructured.Unstructured) {
 	namespace, name, meta := object.GetNamespace(), object.GetName(), input.NewMeta(object)
 	e := &entry{
 		object: object, name: types.NamespacedName{Namespace: namespace, Name: name}, meta: meta,
-		annotated: options.Read(s.kind, meta), replica: translate.ReadReplica(namespace, name, object.GetAnnotations()),
+		annotated: s.options.Read(s.kind, meta), replica: translate.ReadReplica(namespace, name, object.GetAnnotations()),
 	}
 	e.writer, _ = mark.Read(namespace, name, meta.Annotations)
 	if s.byName[name] == nil {
@@ -160,9 +167,11 @@ func (s *survey) run() {
 }
 
 func (s *survey) pull(target *entry) {
-	from := target.annotated.From
-	switch source := s.get(from); {
-	case source != nil && !source.isForbidden() && !target.isForbidden() && source.annotated.Allows(target.annotated, s.namespaces[target.name.Namespace]):
+	from, namespace := target.annotated.From, s.namespaces[target.name.Namespace]
+	switch source, conflict := s.get(from), s.stored.nameConflict(target.annotated.Pull(), namespace); {
+	case conflict != "" && !target.isNative():
+		s.note(Refuse, target.name, from, conflict)
+	case source != nil && !source.isForbidden() && !target.isForbidden() && source.annotated.Allows(target.annotated, namespace):
 		s.compare(target, source)
 		s.Native.AddPull(target.annotated)
 	case target.isNative():
@@ -183,14 +192,16 @@ func (s *survey) source(source *entry, pullers []string, namesakes []*input.Meta
 	for _, warning := range a.Warnings(s.Native.Namespaces) {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("%s %s: %s", s.kind.Kind, source.name, warning))
 	}
+	push := a.Push()
+	possibleSources := func() []*input.Meta { return s.options.PossibleSources(source.name, namesakes) }
 	var contested []string
 	for _, namespace := range s.Native.Namespaces {
 		if namespace.Terminating || !a.PushesTo(namespace) {
 			continue
 		}
 		place := types.NamespacedName{Namespace: namespace.Name, Name: source.name.Name}
-		target := s.get(place)
-		isAnothers := s.claimed[place] || target != nil && target.isNative() && !a.IsPrintedPush(target.writer)
+		target, conflict := s.get(place), s.stored.nameConflict(push, namespace)
+		isAnothers := s.claimed[place] || conflict != "" || target != nil && target.isNative() && !a.IsPrintedPush(target.writer)
 		if isAnothers && !slices.Contains(pullers, namespace.Name) {
 			contested = append(contested, namespace.Name)
 		}
@@ -200,13 +211,15 @@ func (s *survey) source(source *entry, pullers []string, namesakes []*input.Meta
 		case target != nil && target.annotated.Pulls() && target.annotated.From == source.name:
 		case s.claimed[place]:
 			s.note(Refuse, place, source.name, "a pull, or an older source of this name, comes first")
+		case target != nil && target.isNative():
+			s.note(Keep, place, source.name, target.writtenBy())
+		case conflict != "":
+			s.note(Refuse, place, source.name, conflict)
 		case target == nil:
 			s.note(Create, place, source.name, "")
-		case target.isNative():
-			s.note(Keep, place, source.name, target.writtenBy())
 		case target.replica == nil || target.replica.Pulled || target.isForbidden():
 			s.note(Refuse, place, source.name, "the object there is not a copy, and is left alone")
-		case !target.replica.IsOf(source.name, s.kind, namespace, func() []*input.Meta { return namesakes }):
+		case !target.replica.IsOf(source.name, s.kind, namespace, possibleSources):
 			s.note(Refuse, place, source.name, "the object there may be another source's copy, and is left alone")
 		default:
 			s.compare(target, source)
@@ -221,20 +234,26 @@ func (s *survey) source(source *entry, pullers []string, namesakes []*input.Meta
 
 func (s *survey) compare(target, source *entry) {
 	next := target.object.DeepCopy()
-	note := ""
-	if translate.Fill(s.kind, next, source.object.Object) {
-		note = "keeps its own keys"
-	}
+	hasOwnKeys := translate.Fill(s.kind, next, source.object.Object)
 	differs := slices.ContainsFunc(translate.Fields(s.kind), func(field string) bool {
 		before, after := target.object.Object[field], next.Object[field]
 		keys, isMap := before.(map[string]any)
 		return !reflect.DeepEqual(before, after) && (after != nil || !isMap || len(keys) > 0)
 	})
-	switch {
+	var notes []string
+	if hasOwnKeys {
+		notes = append(notes, "keeps its own keys")
+	} else if differs {
+		notes = append(notes, "its content differs from the source's")
+	}
+	if !target.annotated.Pulls() {
+		notes = append(notes, lostLabels(target, source)...)
+	}
+	switch note := strings.Join(notes, "; "); {
 	case target.isNative():
 		s.note(Keep, target.name, source.name, target.writtenBy())
 	case differs:
-		s.note(Change, target.name, source.name, cmp.Or(note, "its content differs from the source's"))
+		s.note(Change, target.name, source.name, note)
 	case target.writer.DefinitionName != "":
 		s.note(Keep, target.name, source.name, note)
 	default:
@@ -242,20 +261,42 @@ func (s *survey) compare(target, source *entry) {
 	}
 }
 
-// checkOrphan disregards the options, as the server does before it deletes.
+// checkOrphan reports a pushed copy that no source keeps up to date. One whose tool is not honoured is that tool's still.
 func (s *survey) checkOrphan(e *entry, namesakes []*input.Meta) {
-	named := e.replica.Source
-	isWanted := slices.ContainsFunc(namesakes, func(meta *input.Meta) bool {
+	named, namespace := e.replica.Source, s.namespaces[e.name.Namespace]
+	var isWanted, isCutOff bool
+	for _, meta := range namesakes {
 		isNamed := named == types.NamespacedName{} || named == types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name}
-		return isNamed && translate.Everything().Read(s.kind, meta).MayMeanToPushTo(s.namespaces[e.name.Namespace])
-	})
+		if isNamed && translate.Everything().Read(s.kind, meta).MayMeanToPushTo(namespace) {
+			isAllowed := s.options.AllowsPush(meta.Namespace, namespace.Name)
+			isWanted, isCutOff = isWanted || isAllowed, isCutOff || !isAllowed
+		}
+	}
 	switch {
 	case isWanted || e.isNative():
-	case e.writer.DefinitionName != "":
-		s.note(Orphan, e.name, named, "no source pushes it; the server wrote it, and removes it")
+	case isCutOff:
+		s.note(Refuse, e.name, named, "the flags do not let its source push here; it stays, and is not updated")
 	default:
-		s.note(Orphan, e.name, named, "no source pushes it; it is left alone")
+		s.note(Orphan, e.name, named, "no source pushes it; "+fateNotes[s.fateOf(e)])
 	}
+}
+
+var fateNotes = map[translate.Fate]string{
+	translate.Wait:    "it is left alone",
+	translate.Release: "the server wrote it, and removes only its marks",
+	translate.Delete:  "the server wrote it, and removes it",
+}
+
+func (s *survey) fateOf(orphan *entry) translate.Fate {
+	name, isPushed := translate.PushedBy(orphan.writer.DefinitionName)
+	if !isPushed {
+		return translate.Wait
+	}
+	var meta *input.Meta
+	if source := s.get(name); source != nil {
+		meta = source.meta
+	}
+	return s.options.FateOf(s.kind, name, meta, s.namespaces[orphan.name.Namespace])
 }
 
 func (e *entry) isNative() bool {

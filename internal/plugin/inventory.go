@@ -21,7 +21,10 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/plugin/live"
+	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/translate"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 const gatewayGroup = "gateway.networking.k8s.io"
@@ -40,8 +43,8 @@ var consumerResources = map[string]schema.GroupVersionResource{
 	"Gateway":        {Group: gatewayGroup, Version: "v1", Resource: "gateways"},
 }
 
-// inventory lists the namespaces, all objects of some kinds, and what could refer to those if asked.
-func (c *cluster) inventory(ctx context.Context, kinds []input.Kind, withConsumers bool) (objects []*unstructured.Unstructured, err error) {
+// inventory lists the namespaces, the definitions, all objects of some kinds, and what could refer to those if asked.
+func (c *cluster) inventory(cmd *cobra.Command, kinds []input.Kind, withConsumers bool) (objects []*unstructured.Unstructured, err error) {
 	config, err := c.flags.ToRESTConfig()
 	if err != nil {
 		return nil, err
@@ -60,22 +63,38 @@ func (c *cluster) inventory(ctx context.Context, kinds []input.Kind, withConsume
 			resources = append(resources, resource)
 		}
 	}
-	for _, resource := range resources {
-		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return client.Resource(resource).List(ctx, options)
-		})
-		err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-			if object, ok := item.(*unstructured.Unstructured); ok {
-				object.SetManagedFields(nil)
-				objects = append(objects, object)
-			}
-			return nil
-		})
-		if err != nil && (resource.Group != gatewayGroup || !apierrors.IsNotFound(err)) {
+	for _, resource := range append(resources, live.Projections, live.ClusterProjections) {
+		listed, err := listEverywhere(cmd.Context(), client, resource)
+		if resource.Group == gatewayGroup && apierrors.IsNotFound(err) {
+			// Gateway API had no v1 before its release 1.0.
+			listed, err = listEverywhere(cmd.Context(), client, resource.GroupResource().WithVersion("v1beta1"))
+		}
+		isDefinition := resource.Group == v1alpha1.GroupName
+		switch {
+		case apierrors.IsNotFound(err) && (isDefinition || resource.Group == gatewayGroup):
+			// Its CRD is not installed.
+		case apierrors.IsForbidden(err) && isDefinition:
+			warn(cmd, fmt.Sprintf("you may not list %s in all namespaces, so a copy whose name one of those has is not reported as refused", resource.GroupResource()))
+		case err != nil:
 			return nil, fmt.Errorf("listing %s in all namespaces: %w", resource.GroupResource(), err)
 		}
+		objects = append(objects, listed...)
 	}
 	return objects, nil
+}
+
+func listEverywhere(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource) (objects []*unstructured.Unstructured, err error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return client.Resource(resource).List(ctx, options)
+	})
+	err = pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		if object, ok := item.(*unstructured.Unstructured); ok {
+			object.SetManagedFields(nil)
+			objects = append(objects, object)
+		}
+		return nil
+	})
+	return objects, err
 }
 
 // readInventory reads manifests as a cluster would store them, and passes over kinds that do not matter.
@@ -97,7 +116,7 @@ func readInventory(cmd *cobra.Command, flags *fileFlags, namespace string) (obje
 			if isCopied && object.GetName() == "" {
 				return nil, fmt.Errorf("%s: a %s has no metadata.name", file.Name, object.GetKind())
 			}
-			if isCopied || isConsumer(object) {
+			if isCopied || isConsumer(object) || object.GroupVersionKind() == v1alpha1.SchemeGroupVersion.WithKind(resolve.KindProjection) {
 				object.SetNamespace(cmp.Or(object.GetNamespace(), namespace, metav1.NamespaceDefault))
 			}
 			if err := foldStringData(object); err != nil {
@@ -144,7 +163,28 @@ func foldStringData(object *unstructured.Unstructured) error {
 
 func isConsumer(object *unstructured.Unstructured) bool {
 	resource, known := consumerResources[object.GetKind()]
-	return known && resource.GroupVersion().String() == object.GetAPIVersion()
+	kind := object.GroupVersionKind()
+	// A Gateway is read by the names of its fields, which serves for every version.
+	return known && kind.Group == resource.Group && (kind.Version == resource.Version || kind.Group == gatewayGroup)
+}
+
+func definitionsIn(objects []*unstructured.Unstructured) (definitions []*resolve.Definition, err error) {
+	for _, object := range objects {
+		switch object.GroupVersionKind() {
+		case v1alpha1.SchemeGroupVersion.WithKind(resolve.KindProjection):
+			projection := &v1alpha1.Projection{}
+			err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, projection)
+			definitions = append(definitions, resolve.FromProjection(projection))
+		case v1alpha1.SchemeGroupVersion.WithKind(resolve.KindClusterProjection):
+			projection := &v1alpha1.ClusterProjection{}
+			err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, projection)
+			definitions = append(definitions, resolve.FromClusterProjection(projection))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s %s has a field of the wrong type", object.GetKind(), object.GetName())
+		}
+	}
+	return definitions, nil
 }
 
 type reference struct {

@@ -41,6 +41,8 @@ take the copies over in place when they are applied.`,
 	files, output, options := addFileFlags(cmd), addOutputFlag(cmd, outputReport, outputYAML), translate.Everything()
 	cmd.Flags().StringSliceVar(&options.Tools, "honor-annotations", options.Tools, "The tools to take over from, as for the server")
 	cmd.Flags().StringSliceVar(&options.PushFrom, "annotation-push-from", options.PushFrom, "Globs of the namespaces that may push, as for the server")
+	cmd.Flags().StringSliceVar(&options.ExcludeNamespaces, "annotation-exclude-namespaces", nil, "Globs of the namespaces that the old tool excludes, as for the server")
+	cmd.Flags().StringSliceVar(&options.ReplicatorSkipKinds, "replicator-skip-kinds", nil, "The kinds that kubernetes-replicator skips, as for the server")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if err := options.Validate(); err != nil {
 			return err
@@ -52,12 +54,16 @@ take the copies over in place when they are applied.`,
 		case namespace != "":
 			return usageError(cmd, "copies cross namespaces, so the whole cluster is read; -n is only for manifests that name no namespace")
 		default:
-			objects, err = cluster.inventory(cmd.Context(), options.Kinds(), output.chosen == outputReport)
+			objects, err = cluster.inventory(cmd, options.Kinds(), output.chosen == outputReport)
 		}
 		if err != nil {
 			return err
 		}
-		report := migration.Survey(objects, options)
+		definitions, err := definitionsIn(objects)
+		if err != nil {
+			return err
+		}
+		report := migration.Survey(objects, definitions, options)
 		if output.chosen == outputYAML {
 			return printNative(cmd, report)
 		}

@@ -23,32 +23,42 @@ const (
 )
 
 // Definitions returns a ClusterProjection if the object pushes, and a Projection if it pulls.
-func (a *Annotated) Definitions() (definitions []*resolve.Definition) {
-	if a.Pushes() {
-		d := resolve.FromClusterProjection(&v1alpha1.ClusterProjection{
-			ObjectMeta: a.identity(pushPrefix + a.Kind.Kind + ":" + a.Meta.Namespace + ":" + a.Meta.Name),
-			Spec:       v1alpha1.ClusterProjectionSpec{ProjectionSpec: a.pushSpec()},
-		})
-		d.Translation = &resolve.Translation{
-			Object: a.Reference(), Selects: a.PushesTo, Marks: a.marks(), Privileged: !a.Kind.HoldsData(),
-			// The data that is read can be newer than these annotations, and then its own decide.
-			Consents: func(source *input.Meta, target *input.Namespace) bool {
-				return Revision(source) == d.Generation || a.options.Read(a.Kind, source).PushesTo(target)
-			},
-		}
-		definitions = append(definitions, d)
+func (a *Annotated) Definitions() []*resolve.Definition {
+	return slices.DeleteFunc([]*resolve.Definition{a.Push(), a.Pull()}, func(d *resolve.Definition) bool { return d == nil })
+}
+
+// Push returns the definition of the object's push, or nil.
+func (a *Annotated) Push() *resolve.Definition {
+	if !a.Pushes() {
+		return nil
 	}
-	if a.Pulls() {
-		d := resolve.FromProjection(&v1alpha1.Projection{ObjectMeta: a.identity(pullPrefix + a.Kind.Kind + ":" + a.Meta.Name), Spec: a.pullSpec()})
-		d.Translation = &resolve.Translation{
-			Object: a.Reference(), Privileged: !a.Kind.HoldsData(),
-			Consents: func(source *input.Meta, target *input.Namespace) bool {
-				return a.options.Read(a.Kind, source).Allows(a, target)
-			},
-		}
-		definitions = append(definitions, d)
+	d := resolve.FromClusterProjection(&v1alpha1.ClusterProjection{
+		ObjectMeta: a.identity(pushPrefix + a.Kind.Kind + ":" + a.Meta.Namespace + ":" + a.Meta.Name),
+		Spec:       v1alpha1.ClusterProjectionSpec{ProjectionSpec: a.pushSpec()},
+	})
+	d.Translation = &resolve.Translation{
+		Object: a.Reference(), Selects: a.PushesTo, Marks: a.marks(), Privileged: !a.Kind.HoldsData(),
+		// The data that is read can be newer than these annotations, and then its own decide.
+		Consents: func(source *input.Meta, target *input.Namespace) bool {
+			return Revision(source) == d.Generation || a.options.Read(a.Kind, source).PushesTo(target)
+		},
 	}
-	return definitions
+	return d
+}
+
+// Pull returns the definition of the object's pull, or nil.
+func (a *Annotated) Pull() *resolve.Definition {
+	if !a.Pulls() {
+		return nil
+	}
+	d := resolve.FromProjection(&v1alpha1.Projection{ObjectMeta: a.identity(pullPrefix + a.Kind.Kind + ":" + a.Meta.Name), Spec: a.pullSpec()})
+	d.Translation = &resolve.Translation{
+		Object: a.Reference(), Privileged: !a.Kind.HoldsData(),
+		Consents: func(source *input.Meta, target *input.Namespace) bool {
+			return a.options.Read(a.Kind, source).Allows(a, target)
+		},
+	}
+	return d
 }
 
 // identity is the same on every replica.
