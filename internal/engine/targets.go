@@ -128,17 +128,25 @@ func (e *Engine) LooksFor(spec *resolve.Definition, kind schema.GroupKind, names
 	})
 }
 
-// IsSource reports whether any definition reads an object's payload, or names it. Its only error is input.ErrPending.
-func (e *Engine) IsSource(kind schema.GroupKind, namespace, name string) (bool, error) {
+// IsSource reports whether a definition that may protect an object reads its payload, or names it. Its only error is input.ErrPending.
+func (e *Engine) IsSource(kind input.Kind, object *input.Meta) (bool, error) {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	subject := objectsOf("", kind)
+	subject, namespace, name := objectsOf("", kind.GroupKind()), object.Namespace, object.Name
+	shares := e.sharesIn(kind.GroupResource(), namespace)
+	counts := func(d *definition) bool {
+		home, _ := e.namespaces.get(d.key.Namespace)
+		return d.spec.MayProtect(kind, object, home, shares)
+	}
 	readsAt := func(set *readSet, namespace string) bool {
 		return slices.ContainsFunc(set.reads, func(r read) bool { return r.payload && r.subject == subject && r.place == place{namespace, name} })
 	}
 	target, slot := e.namespaces.get(namespace)
 	for _, at := range []string{namespace, inTarget} {
 		for d := range e.readers[subject][place{at, name}] {
+			if !counts(d) {
+				continue
+			}
 			for _, set := range d.readSets {
 				if readsAt(set, namespace) {
 					return true, nil
@@ -151,12 +159,12 @@ func (e *Engine) IsSource(kind schema.GroupKind, namespace, name string) (bool, 
 	}
 	// A definition that fails has not read the sources after the one that it fails on.
 	for _, d := range e.definitions {
-		if target != nil && d.spec.Names(kind, target, name) {
+		if target != nil && d.spec.Names(kind.GroupKind(), target, name) && counts(d) {
 			return true, nil
 		}
 	}
 	for d := range e.busy {
-		if !d.retired && d.resolved != d.spec || d.unloaded {
+		if (!d.retired && d.resolved != d.spec || d.unloaded) && counts(d) {
 			return false, input.ErrPending
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubemirage/kubemirage/internal/access"
 	"github.com/kubemirage/kubemirage/internal/glob"
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/kinds"
@@ -52,11 +53,26 @@ func (d *Definition) ReadsTenantInput(isClusterScoped func(schema.GroupVersionKi
 // Names reports whether a source spells out an object of this cluster, whether or not it was reached.
 func (d *Definition) Names(kind schema.GroupKind, namespace *input.Namespace, name string) bool {
 	return slices.ContainsFunc(d.spec.Sources, func(source v1alpha1.Source) bool {
-		// Without a share a tenant cannot read it, and so must not be able to keep it from being adopted.
-		isHere := source.Namespace == namespace.Name && d.Kind == KindClusterProjection ||
-			cmp.Or(source.Namespace, namespace.Name) == namespace.Name && d.Targets(namespace)
+		isHere := source.Namespace == namespace.Name || source.Namespace == "" && d.Targets(namespace)
 		return source.Name == name && source.Cluster == "" && source.Search == nil && sourceKind(&source).GroupKind() == kind && isHere
 	})
+}
+
+// MayProtect reports whether the definition, by having an object as a source, keeps it from being adopted.
+// A Projection must be able to read it. home is the Projection's namespace, and shares are those beside the object.
+func (d *Definition) MayProtect(kind input.Kind, object *input.Meta, home *input.Namespace, shares []*v1alpha1.Share) bool {
+	if d.Kind == KindClusterProjection {
+		return true
+	}
+	if !kind.HoldsData() {
+		// A Share takes only the right to read, which tenants also have on what limits them, such as a ResourceQuota.
+		shares = nil
+	}
+	request := access.Request{Kind: kind, Target: home, Shares: func(string) []*v1alpha1.Share { return shares }}
+	if d.Translation != nil {
+		request.Consents = d.Translation.Consents
+	}
+	return home != nil && request.Allows(object)
 }
 
 func isSearch(source *v1alpha1.Source) bool {

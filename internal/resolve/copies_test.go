@@ -7,10 +7,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/render"
 	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/internal/translate"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 // projectAndCopy adds a Projection to team, and the copy that it has made.
@@ -67,5 +72,38 @@ func TestTheSearchForLoopsOfCopiesIsBounded(t *testing.T) {
 				assert.Nil(t, outcome.Failure)
 			}
 		})
+	}
+}
+
+func TestWhoseSourceIsProtectedFromAdoption(t *testing.T) {
+	quotas := input.Kind{GroupVersionKind: corev1.SchemeGroupVersion.WithKind("ResourceQuota"), Resource: "resourcequotas", Namespaced: true}
+	team := &input.Namespace{Name: "team"}
+	projection := resolve.FromProjection(&v1alpha1.Projection{ObjectMeta: metav1.ObjectMeta{Namespace: team.Name}})
+	pull := translate.Everything().Read(input.ConfigMaps, &input.Meta{
+		Namespace: team.Name, Name: "target", Annotations: map[string]string{input.ReplicatorPrefix + "replicate-from": "team/object"},
+	}).Pull()
+	for name, c := range map[string]struct {
+		by                    *resolve.Definition
+		kind                  input.Kind
+		namespace, annotation string
+		hasShare, want        bool
+	}{
+		"a ClusterProjection's":                {by: resolve.FromClusterProjection(&v1alpha1.ClusterProjection{}), kind: quotas, namespace: "team", want: true},
+		"a Projection's own ConfigMap":         {by: projection, kind: input.ConfigMaps, namespace: "team", want: true},
+		"another namespace's":                  {by: projection, kind: input.ConfigMaps, namespace: "other"},
+		"the same, with a Share":               {by: projection, kind: input.ConfigMaps, namespace: "other", hasShare: true, want: true},
+		"a Projection's own quota":             {by: projection, kind: quotas, namespace: "team"},
+		"the same, with a reader's Share":      {by: projection, kind: quotas, namespace: "team", hasShare: true},
+		"the same, with a writer's annotation": {by: projection, kind: quotas, namespace: "team", annotation: v1alpha1.AnnotationShareWith, want: true},
+		"a pull's, without consent":            {by: pull, kind: input.ConfigMaps, namespace: "team"},
+	} {
+		object := &input.Meta{Namespace: c.namespace, Name: "object", Annotations: map[string]string{c.annotation: team.Name}}
+		var shares []*v1alpha1.Share
+		if c.hasShare {
+			share := &v1alpha1.Share{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace}}
+			require.NoError(t, yaml.Unmarshal([]byte("{source: {resource: "+c.kind.Resource+"}, allowedNamespaces: {names: [team]}}"), &share.Spec))
+			shares = append(shares, share)
+		}
+		assert.Equal(t, c.want, c.by.MayProtect(c.kind, object, team, shares), name)
 	}
 }

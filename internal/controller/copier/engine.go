@@ -41,7 +41,7 @@ type results interface {
 // sources knows stored objects: which of them definitions read, and may still read.
 type sources interface {
 	LooksFor(spec *resolve.Definition, kind schema.GroupKind, namespace, name string) bool
-	IsSource(kind schema.GroupKind, namespace, name string) (bool, error)
+	IsSource(kind input.Kind, object *input.Meta) (bool, error)
 	IsWithdrawn(kind schema.GroupKind, namespace, name, record string) bool
 	HasOwnerlessCopies(kind input.Kind) bool
 	Namesakes(kind input.Kind, name string) []*input.Meta

@@ -154,7 +154,7 @@ func (w *write) checkAdoption(live *unstructured.Unstructured) error {
 	if err := w.checkType(live); err != nil || w.isLeftBehind() {
 		return err
 	}
-	isSource, err := w.sources.IsSource(w.kind, w.namespace, w.name)
+	isSource, err := w.sources.IsSource(w.claim.kind, input.NewMeta(live))
 	if isSource {
 		return conflict("%s %s is a source of a definition, so it is not adopted; set another copy.name", w.kind.Kind, w.name)
 	}
