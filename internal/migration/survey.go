@@ -18,6 +18,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/mark"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/translate"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 // Action is what would become of one target.
@@ -292,12 +293,15 @@ func (s *survey) fateOf(orphan *entry) translate.Fate {
 	if !isPushed {
 		return translate.Wait
 	}
-	var meta *input.Meta
+	state := translate.Orphan{Kind: s.kind, Namespace: s.namespaces[orphan.name.Namespace], Source: name, Proven: orphan.hasProof()}
 	if source := s.get(name); source != nil {
-		meta = source.meta
+		state.SourceMeta = source.meta
 	}
-	return s.options.FateOf(s.kind, name, meta, s.namespaces[orphan.name.Namespace])
+	return s.options.FateOf(state)
 }
+
+// hasProof takes the mark at its word, since only the server has the key to check it.
+func (e *entry) hasProof() bool { return e.meta.Annotations[v1alpha1.AnnotationCopyProof] != "" }
 
 func (e *entry) isNative() bool {
 	return e.writer.DefinitionName != "" && !translate.IsTranslated(e.writer.DefinitionName)

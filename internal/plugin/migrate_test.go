@@ -88,8 +88,10 @@ func TestMigrateSaysWhatBecomesOfTheServersOwnOrphans(t *testing.T) {
 	const source = `{apiVersion: v1, kind: Secret, metadata: {namespace: home, name: s, annotations: {reflector.v1.k8s.emberstack.com/reflection-allowed: "true",
   reflector.v1.k8s.emberstack.com/reflection-auto-enabled: "true", reflector.v1.k8s.emberstack.com/reflection-auto-namespaces: "app|app-prod"}}}`
 	assert.Contains(t, mirage(t, orphan+source, "migrate", "-f", "-").stdout, "and removes only its marks")
-	assert.Contains(t, mirage(t, orphan, "migrate", "-f", "-").stdout, "and removes it\n")
-	assert.Contains(t, mirage(t, orphan, "migrate", "-f", "-", "--annotation-push-from", "platform").stdout, "it is left alone")
+	assert.Contains(t, mirage(t, orphan, "migrate", "-f", "-").stdout, "it is left alone")
+	proven := strings.Replace(orphan, "annotations: {", "annotations: {kubemirage.dev/copy-proof: x, ", 1)
+	assert.Contains(t, mirage(t, proven, "migrate", "-f", "-").stdout, "and removes it\n")
+	assert.Contains(t, mirage(t, proven, "migrate", "-f", "-", "--annotation-push-from", "platform").stdout, "it is left alone")
 }
 
 const betaGateway = `{"apiVersion": "gateway.networking.k8s.io/v1beta1", "kind": "Gateway", "metadata": {"namespace": "old-team-a", "name": "web"},

@@ -18,21 +18,31 @@ const (
 	Delete Fate = "delete"
 )
 
-// FateOf decides on the copy of a source in a namespace. meta is the source's, or nil if that is gone.
-// Only a change to the source or the namespace deletes a copy: no change of options does, and no upgrade.
-func (o Options) FateOf(kind input.Kind, source types.NamespacedName, meta *input.Meta, namespace *input.Namespace) Fate {
-	if !o.AllowsPush(source.Namespace, namespace.Name) {
-		// Whatever happens to the source must have no effect here.
-		return Wait
+// Orphan is such a copy.
+type Orphan struct {
+	Kind      input.Kind
+	Namespace *input.Namespace
+	Source    types.NamespacedName
+	// SourceMeta is nil if the source is gone.
+	SourceMeta *input.Meta
+	// Proven is false for a copy of the first release, and for an object that a user has marked as a copy.
+	Proven bool
+}
+
+// FateOf deletes a copy only for a change to its source or its namespace, and never for one of options or an upgrade.
+// It releases no proven copy, or whoever may push could leave objects behind that selectors find.
+func (o Options) FateOf(orphan Orphan) Fate {
+	var source *Annotated
+	if orphan.SourceMeta != nil {
+		source = Everything().Read(orphan.Kind, orphan.SourceMeta)
 	}
-	if meta == nil {
+	switch {
+	case !o.AllowsPush(orphan.Source.Namespace, orphan.Namespace.Name), source.MayMeanToPushTo(orphan.Namespace):
+		return Wait
+	case orphan.Proven:
 		return Delete
-	}
-	switch a := Everything().Read(kind, meta); {
-	case a.MayMeanToPushTo(namespace):
-		return Wait
-	case a.seemsToPushTo(namespace):
+	case source.seemsToPushTo(orphan.Namespace):
 		return Release
 	}
-	return Delete
+	return Wait
 }

@@ -18,27 +18,30 @@ func TestTheFateOfACopyThatIsNoLongerWritten(t *testing.T) {
 	for name, c := range map[string]struct {
 		options Options
 		source  *input.Meta
-		want    Fate
+		// unproven is the fate of a copy without a proof.
+		proven, unproven Fate
 	}{
-		"the source is gone":                   {all, nil, Delete},
-		"its annotations are gone":             {all, source(nil), Delete},
-		"it selects another namespace":         {all, source(auto("dev")), Delete},
-		"it pulls, and selects another":        {all, source(annotations{replicateTo: "dev", replicateFrom: "prod/s"}), Delete},
-		"it still selects the namespace":       {all, pushing, Wait},
-		"its pattern is broken":                {all, source(annotations{replicateTo: "dev("}), Wait},
-		"its tool is not honoured":             {Options{Tools: []string{Reflector}, PushFrom: anywhere}, pushing, Wait},
-		"its kind is skipped":                  {Options{Tools: both, PushFrom: anywhere, ReplicatorSkipKinds: []string{"Secret"}}, pushing, Wait},
-		"it may not push":                      {narrowed, pushing, Wait},
-		"it may not push, and is gone":         {narrowed, nil, Wait},
-		"the namespace is excluded":            {excluding, pushing, Wait},
-		"that is so, and the source is gone":   {excluding, nil, Wait},
-		"reflector stops at an earlier match":  {all, source(auto("dev|dev-x")), Release},
-		"it does so in the allowed namespaces": {all, source(plus(auto(""), reflectionNamespaces, "dev|dev-x")), Release},
-		"kubernetes-replicator only pulls it":  {all, source(annotations{replicateTo: "dev-x", replicateFrom: "prod/s"}), Release},
-		"reflector only pulls it":              {all, source(plus(auto(""), reflects, "prod/s")), Release},
-		"one tool drops it, and one pushes it": {all, source(plus(auto("dev|dev-x"), replicateTo, "dev-x")), Wait},
+		"the source is gone":                   {all, nil, Delete, Wait},
+		"its annotations are gone":             {all, source(nil), Delete, Wait},
+		"it selects another namespace":         {all, source(auto("dev")), Delete, Wait},
+		"it pulls, and selects another":        {all, source(annotations{replicateTo: "dev", replicateFrom: "prod/s"}), Delete, Wait},
+		"it still selects the namespace":       {all, pushing, Wait, Wait},
+		"its pattern is broken":                {all, source(annotations{replicateTo: "dev("}), Wait, Wait},
+		"its tool is not honoured":             {Options{Tools: []string{Reflector}, PushFrom: anywhere}, pushing, Wait, Wait},
+		"its kind is skipped":                  {Options{Tools: both, PushFrom: anywhere, ReplicatorSkipKinds: []string{"Secret"}}, pushing, Wait, Wait},
+		"it may not push":                      {narrowed, pushing, Wait, Wait},
+		"it may not push, and is gone":         {narrowed, nil, Wait, Wait},
+		"the namespace is excluded":            {excluding, pushing, Wait, Wait},
+		"that is so, and the source is gone":   {excluding, nil, Wait, Wait},
+		"reflector stops at an earlier match":  {all, source(auto("dev|dev-x")), Delete, Release},
+		"it does so in the allowed namespaces": {all, source(plus(auto(""), reflectionNamespaces, "dev|dev-x")), Delete, Release},
+		"kubernetes-replicator only pulls it":  {all, source(annotations{replicateTo: "dev-x", replicateFrom: "prod/s"}), Delete, Release},
+		"reflector only pulls it":              {all, source(plus(auto(""), reflects, "prod/s")), Delete, Release},
+		"one tool drops it, and one pushes it": {all, source(plus(auto("dev|dev-x"), replicateTo, "dev-x")), Wait, Wait},
 	} {
-		got := c.options.FateOf(input.Secrets, types.NamespacedName{Namespace: "home", Name: "s"}, c.source, &input.Namespace{Name: "dev-x"})
-		assert.Equal(t, c.want, got, name)
+		orphan := Orphan{Kind: input.Secrets, Namespace: &input.Namespace{Name: "dev-x"}, Source: types.NamespacedName{Namespace: "home", Name: "s"}, SourceMeta: c.source}
+		assert.Equal(t, c.unproven, c.options.FateOf(orphan), name)
+		orphan.Proven = true
+		assert.Equal(t, c.proven, c.options.FateOf(orphan), name)
 	}
 }

@@ -153,7 +153,7 @@ func TestMigration(t *testing.T) {
 		before.assertUntouched(h)
 	})
 
-	d.Restart("--honor-annotations=replicator,reflector", "--annotation-push-from=old-platform", "--copy-grace=0s")
+	d.Restart("--honor-annotations=replicator,reflector", "--annotation-push-from=old-platform,*-pushing", "--annotation-exclude-namespaces=*-kept-out", "--copy-grace=0s")
 	step("copies are adopted in place", func(t *testing.T, h *harness.Test) {
 		before.awaitTakeover(h, true)
 		created := oldObject(h, "secrets shop/certificate").awaitData("tls.crt", "one", "tls.key", "one")
@@ -234,6 +234,11 @@ func TestMigration(t *testing.T) {
 		source := oldObject(h, "rolebindings platform/support").edit(`{"subjects": [{"kind": "Group", "name": "fewer"}]}`)
 		oldObject(h, "rolebindings team-a/support").awaitField(source.Object["subjects"], "subjects")
 	})
+	pushing := d.Namespace("pushing")
+	step("directives stay, and spread only from a named namespace", directivesStayAndDoNotSpread)
+	step("a push reaches no excluded namespace and no selector", aPushStaysWithinItsLimits)
+	step("a namespace that may not push blocks no adoption", aNamespaceThatMayNotPushBlocksNothing)
+	step("copies of the first release are taken up or released", copiesOfTheFirstReleaseAreTakenUpOrReleased)
 
 	// The definitions must outlive their step, so the whole test applies them.
 	before = readOld(d.Test, oldCopies)
@@ -247,13 +252,17 @@ func TestMigration(t *testing.T) {
 	}
 	step("the printed definitions take over in place", func(_ *testing.T, h *harness.Test) { before.awaitTakeover(h, false) })
 
-	// One tool is switched off, and a source goes while the server is down.
+	// One tool is switched off, one namespace may no longer push, and sources go while the server is down.
+	d.Apply(core("ConfigMap", "pushing", "barred", pushTo("old-shop"), "data: {a: b}"))
+	awaitProof(oldObject(d.Test, "configmaps shop/barred"))
 	d.Apply(`{apiVersion: v1, kind: ConfigMap, data: {a: b}, metadata: {namespace: old-platform, name: missed, annotations: {replicator.v1.mittwald.de/replicate-to: old-shop}}}`)
 	oldObject(d.Test, "configmaps shop/missed").awaitData("a", "b")
-	kept := readOld(d.Test, []string{"configmaps team-a/switched-off", "configmaps team-b/switched-off", "configmaps team-c/switched-off"})
+	awaitProof(oldObject(d.Test, "configmaps shop/missed"))
+	kept := readOld(d.Test, []string{"configmaps team-a/switched-off", "configmaps team-b/switched-off", "configmaps team-c/switched-off", "configmaps shop/barred"})
 	d.KillAndRelease()
 	oldObject(d.Test, "configmaps platform/missed").remove()
-	d.Start(harness.All, "--honor-annotations=reflector", "--copy-grace=0s")
+	realConfigMap(d.Test, pushing, "barred").remove()
+	d.Start(harness.All, "--honor-annotations=reflector", "--annotation-push-from=old-platform", "--copy-grace=0s")
 	step("definitions need no annotations, and a flag deletes nothing", func(t *testing.T, h *harness.Test) {
 		oldObject(h, "configmaps shop/missed").awaitGone()
 		for _, place := range []string{"secrets platform/registry", "secrets platform/certificate", "configmaps platform/theme"} {

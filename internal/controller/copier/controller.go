@@ -24,6 +24,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/mark"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/internal/translate"
 )
 
 const (
@@ -42,6 +43,8 @@ type controller struct {
 	results      results
 	sources      sources
 	honoredKinds []input.Kind
+	// annotationOptions say which namespaces may push, and where to.
+	annotationOptions translate.Options
 
 	plans     *planner
 	copies    *copyCache
@@ -67,7 +70,7 @@ func Run(ctx context.Context, e Engine, clients *Clients, events record.EventRec
 
 	c := &controller{
 		Clients: clients, options: options, key: key, results: e, sources: e, honoredKinds: e.HonoredKinds(),
-		memories: newMemories(), urgent: newCopyQueue(), bulk: newCopyQueue(),
+		annotationOptions: e.AnnotationOptions(), memories: newMemories(), urgent: newCopyQueue(), bulk: newCopyQueue(),
 	}
 	if options.CopyRate > 0 {
 		c.copyRate = rate.NewLimiter(rate.Limit(options.CopyRate), 1)

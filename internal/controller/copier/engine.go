@@ -50,6 +50,7 @@ type sources interface {
 // annotations is about the definitions that other tools' annotations stand for.
 type annotations interface {
 	HonoredKinds() []input.Kind
+	AnnotationOptions() translate.Options
 	DefinitionKeys() []engine.Key
 	Annotated() []*translate.Annotated
 	Namespaces() []*input.Namespace

@@ -122,9 +122,9 @@ func (o *existing) isRemovableBy(spec *resolve.Definition) bool {
 	return o.isOwnedBy(spec) || o.isProven()
 }
 
-// isPushed reports whether a translated push wrote the object. Having no owner, it is the copier's to delete.
+// isPushed reports whether the marks say that a translated push wrote the object. translate.FateOf deletes none without a proof.
 func (o *existing) isPushed() bool {
-	return o.isProven() && o.replica != nil && !o.replica.Pulled && o.isMarkedByPush()
+	return o.isCopy() && o.replica != nil && !o.replica.Pulled && o.isMarkedByPush()
 }
 
 func (o *existing) isMarkedByPush() bool {
@@ -133,4 +133,6 @@ func (o *existing) isMarkedByPush() bool {
 }
 
 // needsNoPlan is true for a copy that may need work although no definition asks for it.
-func (o *existing) needsNoPlan() bool { return o.isProven() || o.isCopy() && o.isPromoted }
+func (o *existing) needsNoPlan() bool {
+	return o.isProven() || o.isPushed() || o.isCopy() && o.isPromoted
+}

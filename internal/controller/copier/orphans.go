@@ -18,14 +18,22 @@ import (
 	"github.com/kubemirage/kubemirage/internal/translate"
 )
 
-// recheckPause is for a copy whose source still asks for it in a way that is not honoured, of which no event tells.
+// recheckPause is for an orphan that must stay, since no event tells of a change to a source that is not honoured.
 const recheckPause = 10 * time.Minute
 
 func (s *copySync) removeOrphan(ctx context.Context) error {
-	if err := s.confirmOrphan(ctx); err != nil {
+	orphan, err := s.readOrphan(ctx)
+	if err != nil {
 		return err
 	}
-	return s.withdraw(ctx, decision.PushEnded)
+	switch s.annotationOptions.FateOf(orphan) {
+	case translate.Delete:
+		return s.withdraw(ctx, decision.PushEnded)
+	case translate.Release:
+		return s.unmark(ctx)
+	default:
+		return work.Postponed(recheckPause)
+	}
 }
 
 // withdraw deletes a replica, or only its source's keys if its user has some in it too.
@@ -41,7 +49,7 @@ func (s *copySync) withdraw(ctx context.Context, why decision.Reason) error {
 	return s.handOver(ctx, live, rest)
 }
 
-// unmark removes our marks from a copy that its user has made a source. With them, it would be a copy again as soon as it stopped pushing.
+// unmark leaves a copy to its user for good. With our marks, one that is a source now would be a copy again as soon as it stopped pushing.
 func (s *copySync) unmark(ctx context.Context) error {
 	live, err := s.getExisting(ctx)
 	if err != nil {
@@ -62,21 +70,19 @@ func (s *copySync) handOver(ctx context.Context, live, rest *unstructured.Unstru
 	return err
 }
 
-// confirmOrphan asks the cluster, and disregards the server's flags: no change to those deletes a copy.
-func (s *copySync) confirmOrphan(ctx context.Context) error {
-	name := s.existing.replica.Source
-	source, err := s.metadata.Resource(resourceOf(s.watch.kind)).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil
-	} else if err != nil {
-		return work.ErrNotYet
+// readOrphan asks the cluster, since a watch can be behind and not know it.
+func (s *copySync) readOrphan(ctx context.Context) (translate.Orphan, error) {
+	orphan := translate.Orphan{Kind: s.watch.kind, Source: s.existing.replica.Source, Proven: s.existing.isProven()}
+	source, err := s.metadata.Resource(resourceOf(orphan.Kind)).Namespace(orphan.Source.Namespace).Get(ctx, orphan.Source.Name, metav1.GetOptions{})
+	if err == nil {
+		orphan.SourceMeta = input.NewMeta(source)
+	} else if !apierrors.IsNotFound(err) {
+		return orphan, work.ErrNotYet
 	}
 	namespace, err := s.metadata.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, s.namespace, metav1.GetOptions{})
 	if err != nil {
-		return work.ErrNotYet
+		return orphan, work.ErrNotYet
 	}
-	if translate.Everything().Read(s.watch.kind, input.NewMeta(source)).MayMeanToPushTo(input.NewNamespace(namespace)) {
-		return work.Postponed(recheckPause)
-	}
-	return nil
+	orphan.Namespace = input.NewNamespace(namespace)
+	return orphan, nil
 }

@@ -37,13 +37,16 @@ func (p *plan) isTranslatedPush() bool { return p.spec.Translation != nil && !p.
 // replicaObstacle says why the existing object is not a plan's to write, or is empty.
 func (s *copySync) replicaObstacle(p *plan) string {
 	source, _ := p.spec.SoleSource()
+	namesakes := func() []*input.Meta {
+		return s.annotationOptions.PossibleSources(source, s.sources.Namesakes(p.kind, s.name))
+	}
 	switch replica := s.existing.replica; {
 	case p.spec.Pulls() && !replica.IsPulled(), p.isTranslatedPush() && replica.IsPulled():
 		return "is a user's own object, so it is left alone"
 	case s.existing.isPromoted:
 		return "is a source now, so it is left alone"
 	case s.existing.markedBy == p.key && !replica.IsPulled():
-	case !replica.IsOf(source, p.kind, s.target, func() []*input.Meta { return s.sources.Namesakes(p.kind, s.name) }):
+	case !replica.IsOf(source, p.kind, s.target, namesakes):
 		return "exists and is not known to be a copy of " + source.String() + ", so it is left alone; delete it to have it replaced"
 	}
 	return ""
