@@ -222,6 +222,8 @@ func (s *survey) source(source *entry, pullers []string, namesakes []*input.Meta
 			s.note(Refuse, place, source.name, "the object there is not a copy, and is left alone")
 		case !target.replica.IsOf(source.name, s.kind, namespace, possibleSources):
 			s.note(Refuse, place, source.name, "the object there may be another source's copy, and is left alone")
+		case !target.hasProof() && target.isUnchangeable(source):
+			s.note(Refuse, place, source.name, "the object there cannot be changed in place; delete it to have it replaced")
 		default:
 			s.compare(target, source)
 		}
@@ -302,6 +304,11 @@ func (s *survey) fateOf(orphan *entry) translate.Fate {
 
 // hasProof takes the mark at its word, since only the server has the key to check it.
 func (e *entry) hasProof() bool { return e.meta.Annotations[v1alpha1.AnnotationCopyProof] != "" }
+
+// isUnchangeable reports whether a copy can follow its source only as a new object.
+func (e *entry) isUnchangeable(source *entry) bool {
+	return e.object.Object["immutable"] == true || !reflect.DeepEqual(e.object.Object["roleRef"], source.object.Object["roleRef"])
+}
 
 func (e *entry) isNative() bool {
 	return e.writer.DefinitionName != "" && !translate.IsTranslated(e.writer.DefinitionName)

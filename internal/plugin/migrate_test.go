@@ -94,6 +94,18 @@ func TestMigrateSaysWhatBecomesOfTheServersOwnOrphans(t *testing.T) {
 	assert.Contains(t, mirage(t, proven, "migrate", "-f", "-", "--annotation-push-from", "platform").stdout, "it is left alone")
 }
 
+func TestMigrateRefusesACopyThatCannotBePatched(t *testing.T) {
+	for kind, fields := range map[string][2]string{
+		"v1, kind: Secret": {"immutable: false", "immutable: true"},
+		"rbac.authorization.k8s.io/v1, kind: RoleBinding": {"roleRef: {name: view}", "roleRef: {name: edit}"},
+	} {
+		manifests := fmt.Sprintf(`{apiVersion: %s, %s, metadata: {namespace: home, name: s, annotations: {replicator.v1.mittwald.de/replicate-to: app}}}
+---
+{apiVersion: %[1]s, %[3]s, metadata: {namespace: app, name: s, annotations: {replicator.v1.mittwald.de/replicated-at: x}}}`, kind, fields[0], fields[1])
+		assert.Regexp(t, `refuse .* cannot be changed in place`, mirage(t, manifests, "migrate", "-f", "-").stdout, kind)
+	}
+}
+
 const betaGateway = `{"apiVersion": "gateway.networking.k8s.io/v1beta1", "kind": "Gateway", "metadata": {"namespace": "old-team-a", "name": "web"},
   "spec": {"listeners": [{"tls": {"certificateRefs": [{"name": "certificate"}]}}]}}`
 

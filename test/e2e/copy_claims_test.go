@@ -3,7 +3,13 @@ package e2e
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	"github.com/kubemirage/kubemirage/test/e2e/harness"
@@ -51,4 +57,50 @@ func TestAnotherNamespaceProtectsOnlyWhatIsSharedWithIt(t *testing.T) {
 	}
 	realConfigMap(h, library, "private").awaitData("a", "new")
 	realProjection(h, library, "shared").awaitCopied(v1alpha1.ReasonCopyConflict, "is a source of a definition")
+}
+
+// patcherOf returns a way to annotate Secrets as a user who may patch them in these namespaces, and do nothing else.
+func patcherOf(h *harness.Test, namespaces ...string) (annotate func(secret realObject, annotations string) *unstructured.Unstructured) {
+	user := h.User("patcher")
+	for _, namespace := range namespaces {
+		h.Allow(user, namespace, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"patch"}})
+	}
+	return func(secret realObject, annotations string) *unstructured.Unstructured {
+		h.T.Helper()
+		patch := h.Expand(`{"metadata": {"annotations": ` + annotations + `}}`)
+		object, err := user.Dynamic.Resource(secret.resource).Namespace(secret.namespace).
+			Patch(h.T.Context(), secret.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+		require.NoError(h.T, err)
+		return object
+	}
+}
+
+func TestForgedMarksGetNothingReplaced(t *testing.T) {
+	h := harness.New(t)
+	team := h.Namespace("team")
+	annotate := patcherOf(h, team)
+	for _, c := range []struct{ name, policy, body, want string }{
+		{"immutable", "Delete", "immutable: true\nstringData: {a: mine}", "cannot be changed in place"},
+		{"alike", "WhenUnused", "immutable: true\nstringData: {a: b}", "cannot be changed in place"},
+		{"retained", "Retain", "immutable: true\nstringData: {a: mine}", "cannot be changed in place"},
+		{"typed", "Delete", "type: example.com/mine", "cannot be changed in place"},
+		{"release", "Retain", "type: helm.sh/release.v1\nstringData: {release: x}", "never adopted"},
+	} {
+		h.Apply(core("Secret", "team", c.name, "", c.body) +
+			stored("Projection", "team", c.name, `{sources: [{inline: {a: b}}], virtual: {kind: VirtualSecret}, copy: {when: Always, deletionPolicy: `+c.policy+`}}`))
+		secret := realSecret(h, team, c.name)
+		marked := annotate(secret, `{"kubemirage.dev/copy": "${team}/`+c.name+`", "kubemirage.dev/copy-definition": "Projection/`+c.name+`"}`)
+		realProjection(h, team, c.name).awaitCopied(v1alpha1.ReasonCopyConflict, c.want)
+		secret.assertUnchanged(marked)
+	}
+}
+
+func TestARetainedCopyThatIsMeantToBeImmutableIsReplaced(t *testing.T) {
+	h := harness.New(t)
+	team := h.Namespace("team")
+	for _, value := range []string{"one", "two"} {
+		h.Apply(stored("Projection", "team", "app", `{sources: [{inline: {immutable: true, data: {a: `+value+`}}}], virtual: {kind: VirtualResource},
+			copy: {when: Always, kind: ConfigMap, deletionPolicy: Retain}}`))
+		assert.Equal(t, true, realConfigMap(h, team, "app").awaitData("a", value).Object["immutable"])
+	}
 }

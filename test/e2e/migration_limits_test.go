@@ -103,3 +103,32 @@ func copiesOfTheFirstReleaseAreTakenUpOrReleased(t *testing.T, h *harness.Test) 
 	oldObject(h, "configmaps platform/wanted").edit(`{"metadata": {"annotations": {"` + replicator + `replicate-from": "old-shop/nothing"}}}`)
 	pushed.awaitGone()
 }
+
+func forgedMarksGetNothingDeleted(_ *testing.T, h *harness.Test) {
+	home, victim := h.Name("pushing"), h.Namespace("victim")
+	annotate := patcherOf(h, home, victim)
+	const frozen = "immutable: true\nstringData: {a: b}"
+	h.Apply(core("Secret", "victim", "nothing", "", frozen) + core("Secret", "victim", "plain", "", "stringData: {a: b}") +
+		core("Secret", "victim", "alike", "", frozen) + core("Secret", "pushing", "alike", "", frozen) + core("Secret", "pushing", "real", "", frozen))
+	marked := map[string]*unstructured.Unstructured{}
+	for _, name := range []string{"nothing", "plain"} {
+		marked[name] = annotate(realSecret(h, victim, name), pushMarks("Secret", home, victim, name))
+	}
+	marked["alike"] = annotate(realSecret(h, victim, "alike"), `{"`+input.ReplicatorPrefix+`replicated-at": "x", "`+input.ReplicatorPrefix+`replicated-keys": "a"}`)
+	for _, name := range []string{"alike", "real"} {
+		annotate(realSecret(h, home, name), `{"`+input.ReplicatorPrefix+`replicate-to": "${victim}"}`)
+	}
+	awaitWarning(h, realSecret(h, home, "alike"), "cannot be changed in place")
+
+	// A real copy's proof holds for no other object.
+	proof := awaitProof(realSecret(h, victim, "real")).GetAnnotations()[v1alpha1.AnnotationCopyProof]
+	marked["plain"] = annotate(realSecret(h, victim, "plain"), `{"`+v1alpha1.AnnotationCopyProof+`": "`+proof+`"}`)
+	for _, name := range []string{"alike", "real"} {
+		annotate(realSecret(h, home, name), "null")
+	}
+	realSecret(h, victim, "real").awaitGone()
+	awaitCopier(h, "victim")
+	for name, before := range marked {
+		realSecret(h, victim, name).assertUnchanged(before)
+	}
+}

@@ -175,6 +175,7 @@ func TestMigration(t *testing.T) {
 
 		// An immutable copy can only follow its source as a new object.
 		frozen := oldObject(h, "secrets team-d/registry")
+		awaitProof(frozen)
 		frozen.edit(`{"immutable": true, "data": {"token": "eA=="}}`)
 		assert.NotEqual(t, created.GetUID(), frozen.awaitData("token", "two", "second", "two").GetUID())
 	})
@@ -239,6 +240,7 @@ func TestMigration(t *testing.T) {
 	step("a push reaches no excluded namespace and no selector", aPushStaysWithinItsLimits)
 	step("a namespace that may not push blocks no adoption", aNamespaceThatMayNotPushBlocksNothing)
 	step("copies of the first release are taken up or released", copiesOfTheFirstReleaseAreTakenUpOrReleased)
+	step("forged marks get nothing deleted", forgedMarksGetNothingDeleted)
 
 	// The definitions must outlive their step, so the whole test applies them.
 	before = readOld(d.Test, oldCopies)

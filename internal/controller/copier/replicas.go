@@ -82,7 +82,7 @@ func (w *write) runReplica(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := w.checkType(live); err != nil {
+	if err := w.checkExisting(live); err != nil {
 		return err
 	}
 

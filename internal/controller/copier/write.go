@@ -116,6 +116,9 @@ func (w *write) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := w.checkExisting(live); err != nil {
+		return err
+	}
 	if w.existing.markedBy != w.claim.key {
 		if err := w.checkAdoption(live); err != nil {
 			return err
@@ -142,17 +145,37 @@ func (w *write) confirmClaim(ctx context.Context) error {
 	return w.confirmDefinition(ctx, spec)
 }
 
-func (w *write) checkType(live *unstructured.Unstructured) error {
+// checkExisting refuses an object that no mark can make a copy.
+func (w *write) checkExisting(live *unstructured.Unstructured) error {
 	secretType, _ := live.Object["type"].(string)
 	if w.claim.kind == input.Secrets && access.IsForbiddenType(corev1.SecretType(secretType)) {
 		return final{conflict("Secret %s is a token or a Helm release, which is never adopted; set another copy.name", w.name)}
 	}
+	isFrozen := w.claim.kind.HoldsData() && live.Object["immutable"] == true && w.manifest.Content()["immutable"] != true
+	// A pull's target gets no proof or owner, and is never deleted.
+	isPulled := w.claim.spec.Migrates() && w.existing.replica.IsPulled()
+	if isFrozen && !isPulled && !w.evidence().MayTakeUpImmutable() {
+		return w.unproven()
+	}
 	return nil
 }
 
+// evidence is what the object's metadata shows.
+func (w *write) evidence() decision.Evidence {
+	return decision.Evidence{
+		Proven:   w.existing == nil || w.existing.isProven() || w.holder != nil && w.existing.isOwnedBy(w.holder),
+		Adopted:  w.claim.adopts(),
+		Retained: w.claim.spec.DeletionPolicy() == v1alpha1.DeletionRetain,
+	}
+}
+
+func (w *write) unproven() error {
+	return final{conflict("%s %s cannot be changed in place, and only its annotations say that it is a copy; delete it to have it replaced", w.kind.Kind, w.name)}
+}
+
 func (w *write) checkAdoption(live *unstructured.Unstructured) error {
-	if err := w.checkType(live); err != nil || w.isLeftBehind() {
-		return err
+	if w.isLeftBehind() {
+		return nil
 	}
 	isSource, err := w.sources.IsSource(w.claim.kind, input.NewMeta(live))
 	if isSource {
@@ -205,6 +228,9 @@ func (w *write) replace(ctx context.Context, stored metav1.Object, successor *un
 		return work.ErrNotYet
 	} else if !apierrors.IsAlreadyExists(err) {
 		return err
+	}
+	if !w.evidence().MayReplace() {
+		return w.unproven()
 	}
 	// Once the copy is deleted, a shutdown must not keep its successor from being written.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), work.RequestTimeout)
