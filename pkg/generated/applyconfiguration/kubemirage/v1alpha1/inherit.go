@@ -5,8 +5,9 @@ package v1alpha1
 // InheritApplyConfiguration represents a declarative configuration of the Inherit type for use
 // with apply.
 //
-// Inherit picks source metadata to carry over. The tracking metadata of Helm, Argo CD, Flux and kapp,
-// last-applied configurations and replication annotations are never carried over.
+// Inherit picks source metadata to carry over. The keys by which Helm, Argo CD, Flux and kapp track what they own,
+// last-applied configurations and replication annotations are never carried over. Those tools' other keys, such as
+// argocd.argoproj.io/secret-type, are carried over only if they are named in full, and never by a wildcard.
 type InheritApplyConfiguration struct {
 	// labels are globs of label keys.
 	Labels []string `json:"labels,omitempty"`
