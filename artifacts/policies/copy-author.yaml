@@ -1,6 +1,9 @@
 # The server writes copies and restarts workloads with its own rights, so a
 # Projection's author must hold those rights too. Other kinds than ConfigMaps
 # and Secrets are the operator's decision, through --tenant-copy-kinds.
+#
+# Deleting needs only the right to delete, which the garbage collector and the
+# namespace controller have on everything.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -12,26 +15,37 @@ spec:
     - apiGroups: [kubemirage.dev]
       apiVersions: ["*"]
       resources: [projections]
-      operations: [CREATE, UPDATE]
+      operations: [CREATE, UPDATE, DELETE]
   matchConditions:
-  - name: spec-changes
-    expression: oldObject == null || object.spec != oldObject.spec
-  - name: copies
-    expression: has(object.spec.copy) && object.spec.copy.when != 'Never'
+  # A change of owners counts as deleting, since the garbage collector deletes an object whose owner is gone.
+  - name: spec-or-owners-change
+    expression: >-
+      object == null || oldObject == null || object.spec != oldObject.spec ||
+      object.metadata.?ownerReferences.orValue([]) != oldObject.metadata.?ownerReferences.orValue([])
   variables:
-  - name: isSecret
+  - name: writes
+    expression: object != null && (oldObject == null || object.spec != oldObject.spec)
+  # The new spec comes first.
+  - name: specs
+    expression: "object == null ? [oldObject.spec] : oldObject == null ? [object.spec] : [object.spec, oldObject.spec]"
+  # The kind of each spec's copy, if it has one.
+  - name: kinds
     expression: >-
-      has(object.spec.virtual) && has(object.spec.virtual.kind)
-        ? object.spec.virtual.kind == 'VirtualSecret'
-        : object.spec.sources.exists(source, source.?kind.orValue('') in ['Secret', 'VirtualSecret'])
-  - name: kind
-    expression: >-
-      object.spec.copy.?group.orValue('') + '/' +
-      object.spec.copy.?kind.orValue(variables.isSecret ? 'Secret' : 'ConfigMap')
+      variables.specs.map(spec, !has(spec.copy) || spec.copy.when == 'Never' ? '' :
+        spec.copy.?group.orValue('') + '/' + spec.copy.?kind.orValue(
+          (has(spec.virtual) && has(spec.virtual.kind)
+            ? spec.virtual.kind == 'VirtualSecret'
+            : spec.sources.exists(source, source.?kind.orValue('') in ['Secret', 'VirtualSecret'])) ? 'Secret' : 'ConfigMap'))
+  # What the new spec has the server write.
   - name: resource
-    expression: "variables.kind == '/Secret' ? 'secrets' : variables.kind == '/ConfigMap' ? 'configmaps' : ''"
+    expression: "!variables.writes ? '' : variables.kinds[0] == '/Secret' ? 'secrets' : variables.kinds[0] == '/ConfigMap' ? 'configmaps' : ''"
   - name: restarts
-    expression: object.spec.copy.?restart.orValue('Never') != 'Never'
+    expression: variables.resource != '' && object.spec.copy.?restart.orValue('Never') != 'Never'
+  # The status also tells of copies that an earlier spec made, and that are still held.
+  - name: deletedKinds
+    expression: >-
+      variables.kinds + (oldObject == null ? [] :
+        oldObject.?status.?copyKinds.orValue([]).map(copied, copied.?group.orValue('') + '/' + copied.kind))
   validations:
   - expression: >-
       variables.resource == '' ||
@@ -44,10 +58,15 @@ spec:
     reason: Forbidden
     messageExpression: "'the author of a Projection with a copy must be able to update ' + variables.resource + ' in its namespace'"
   - expression: >-
-      variables.resource == '' ||
-      authorizer.group('').resource(variables.resource).namespace(request.namespace).check('delete').allowed()
+      !('/ConfigMap' in variables.deletedKinds) ||
+      authorizer.group('').resource('configmaps').namespace(request.namespace).check('delete').allowed()
     reason: Forbidden
-    messageExpression: "'the author of a Projection with a copy must be able to delete ' + variables.resource + ' in its namespace'"
+    message: whoever writes or deletes a Projection with a copy must be able to delete configmaps in its namespace
+  - expression: >-
+      !('/Secret' in variables.deletedKinds) ||
+      authorizer.group('').resource('secrets').namespace(request.namespace).check('delete').allowed()
+    reason: Forbidden
+    message: whoever writes or deletes a Projection with a copy must be able to delete secrets in its namespace
   - expression: >-
       !variables.restarts ||
       authorizer.group('apps').resource('deployments').namespace(request.namespace).check('patch').allowed()

@@ -149,9 +149,12 @@ func TestAuthorWhoCannotReadSecretsGetsNone(t *testing.T) {
 	assertForbidden(t, author.TryApply(stored("Share", "team", "db", `{source: {resource: secrets}, keys: ["*"], allowedNamespaces: {names: ["${mine}"]}}`)), "all secrets")
 	assertForbidden(t, author.TryApply(stored("ClusterProjection", "", "${all}", `{namespaces: {names: ["${mine}"]}, sources: [{kind: Secret, namespace: "${team}", name: db}]}`)), "clusterprojections")
 
+	byOwner := stored("Projection", "team", "by-owner", `{sources: [{name: owned, owners: true}], virtual: {kind: VirtualSecret}}`)
+	assertForbidden(t, author.TryApply(byOwner), "get secrets")
+
 	// These are accepted, and must lead nowhere.
-	author.Apply(stored("Projection", "team", "by-owner", `{sources: [{name: owned, owners: true}], virtual: {kind: VirtualSecret}}`) +
-		stored("Share", "team", "wrong-resource", `{source: {resource: configmaps, name: db}, allowedNamespaces: {names: ["${mine}"]}}`) +
+	h.Apply(byOwner)
+	author.Apply(stored("Share", "team", "wrong-resource", `{source: {resource: configmaps, name: db}, allowedNamespaces: {names: ["${mine}"]}}`) +
 		stored("Share", "mine", "wrong-namespace", `{source: {resource: secrets, name: db}, keys: ["*"], allowedNamespaces: {names: ["${mine}"]}}`) +
 		stored("Projection", "mine", "by-name", `{sources: [{kind: Secret, namespace: "${team}", name: db}]}`) +
 		stored("Projection", "mine", "by-search", `{sources: [{kind: Secret, search: {names: ["${team}"]}, name: db}]}`))

@@ -153,7 +153,7 @@ func TestCopyAuthorNeedsTheRightsThatItUses(t *testing.T) {
 		assertForbidden(t, try(author, toConfigMap), "must be able to "+missing+" configmaps", "on a change")
 	}
 
-	author := definitionAuthor(h, "configmaps", team, reads, writes(all, "configmaps"))
+	author := definitionAuthor(h, "configmaps", team, reads, writes(all, "configmaps"), harness.Rule("get", "virtual.kubemirage.dev", "virtualsecrets"))
 	assert.NoError(t, try(author, toConfigMap))
 	for _, toSecret := range []string{
 		`{sources: [{name: a}, {kind: Secret, name: a}], copy: {when: Always}}`,

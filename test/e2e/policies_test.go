@@ -41,6 +41,7 @@ func TestProjectionAuthorNeedsTheRightsItUses(t *testing.T) {
 	h := harness.New(t)
 	team, other := h.Namespace("team"), h.Namespace("other")
 	configMaps, secrets := harness.Rule("get", "", "configmaps"), harness.Rule("get", "", "secrets")
+	virtualConfigMaps := harness.Rule("get", "virtual.kubemirage.dev", "virtualconfigmaps")
 
 	harmless := []string{
 		`{name: a}`,
@@ -61,6 +62,7 @@ func TestProjectionAuthorNeedsTheRightsItUses(t *testing.T) {
 		`{kind: ConfigMap, group: secrets.example.com, name: a}`,
 		`{kind: VirtualConfigMap, group: secrets.example.com, name: a}`,
 		`{name: a}, {kind: Secret, name: a}, {name: b}`,
+		`{name: a, owners: true}`,
 	}
 	projection := func(sources string) string {
 		return stored("Projection", "team", "p", `{sources: [`+sources+`], expressions: [{into: /x, expression: "'x'"}]}`)
@@ -68,10 +70,11 @@ func TestProjectionAuthorNeedsTheRightsItUses(t *testing.T) {
 
 	nobody := definitionAuthor(h, "nobody", team)
 	oneConfigMap := definitionAuthor(h, "one-configmap", team, harness.Rule("get", "", "configmaps", "a"))
-	noSecrets := definitionAuthor(h, "no-secrets", team, configMaps)
+	noSecrets := definitionAuthor(h, "no-secrets", team, configMaps, virtualConfigMaps)
 	h.Allow(noSecrets, other, secrets)
 	oneSecret := definitionAuthor(h, "one-secret", team, configMaps, harness.Rule("get", "", "secrets", "a"))
-	both := definitionAuthor(h, "both", team, configMaps, secrets)
+	both := definitionAuthor(h, "both", team, configMaps,
+		harness.Rule("get,list,create,update,delete", "", "secrets"), harness.Rule("get", "virtual.kubemirage.dev", "*"))
 
 	for _, sources := range secret {
 		assertForbidden(t, noSecrets.TryApply(projection(sources)), "must be able to get secrets", sources)
@@ -95,11 +98,11 @@ func TestShareAuthorMustReadWhatItShares(t *testing.T) {
 	h := harness.New(t)
 	team, other := h.Namespace("team"), h.Namespace("other")
 	author := definitionAuthor(h, "author", team,
-		harness.Rule("get", "", "configmaps"),
+		harness.Rule("get,list", "", "configmaps"),
 		harness.Rule("get", "", "secrets", "mine"),
 		harness.Rule("list,watch", "", "services"),
-		harness.Rule("get", "apps", "deployments"),
-		harness.Rule("get", "virtual.kubemirage.dev", "virtualconfigmaps"))
+		harness.Rule("get,list", "apps", "deployments"),
+		harness.Rule("get,list", "virtual.kubemirage.dev", "virtualconfigmaps"))
 	h.Allow(author, other, harness.Rule("get", "", "secrets"))
 
 	for i, c := range []struct{ source, refused string }{
