@@ -18,6 +18,10 @@ import (
 func (l *lookup) findVirtual() error {
 	var claims []Claim
 	for _, claim := range l.claims() {
+		// Otherwise a tenant who may not produce the kind could make its readers fail.
+		if !claim.Definition.mayProduce(l.virtual, claim.Namespace) {
+			continue
+		}
 		if !l.skipsPush(claim) && l.request.Allows(&input.Meta{Namespace: claim.Namespace.Name, Name: claim.Definition.VirtualName}) && l.mayMatch(claim) {
 			claims = append(claims, claim)
 		}

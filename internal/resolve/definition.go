@@ -120,6 +120,11 @@ func (d *Definition) Targets(namespace *input.Namespace) bool {
 	return access.MatchesNamespace(&d.namespaces, namespace)
 }
 
+// mayProduce is false for a Projection of a VirtualGroup's kind outside of that kind's allowedNamespaces.
+func (d *Definition) mayProduce(kind *kinds.Kind, namespace *input.Namespace) bool {
+	return kind.IsBuiltIn() || d.Kind != KindProjection || access.MatchesNamespace(kind.AllowedNamespaces, namespace)
+}
+
 // UsesTarget is false only if the outcome, messages included, is the same in every target namespace.
 // The exception is a loop of copies, which a resolution finds only by asking for the definition's own Claims.
 func (d *Definition) UsesTarget() bool {

@@ -143,7 +143,7 @@ func (e *evaluation) virtualKind() (*kinds.Kind, *Failure) {
 	case kind == nil:
 		return nil, fail(v1alpha1.ReasonKindNotServed, "virtual: no VirtualGroup serves the kind %s; %s", wanted,
 			suggestion(wanted.WithVersion(""), e.virtualKinds(), "declare it in a VirtualGroup named "+wanted.Group))
-	case !kind.IsBuiltIn() && e.Definition.Kind == KindProjection && !access.MatchesNamespace(kind.AllowedNamespaces, e.Namespace):
+	case !e.Definition.mayProduce(kind, e.Namespace):
 		return nil, fail(v1alpha1.ReasonKindNotServed,
 			"virtual: Projections in %s may not produce the kind %s; add the namespace to that kind's allowedNamespaces in VirtualGroup %s",
 			e.Namespace.Name, wanted.Kind, wanted.Group)

@@ -195,6 +195,25 @@ func TestWhoMayProduceAndReadACustomKind(t *testing.T) {
 	assert.Contains(t, h.AwaitGone(g.resource("v1alpha1", "keys"), team, "door"), "SecretNotAllowed")
 }
 
+func TestProjectionThatMayNotProduceAKindDisturbsNoReader(t *testing.T) {
+	h := harness.New(t)
+	team, tenant, g := h.Namespace("team"), h.User("tenant"), newOwnGroup(h, "pets")
+	h.Grant(tenant, team, "edit")
+	g.serve(`{kinds: [{kind: Dog, plural: dogs, allowedNamespaces: {selector: {matchLabels: {dogs: "${ID}"}}}}]}`)
+	tenant.Apply(stored("Projection", "team", "rex", `{sources: [{inline: {a: tenant}}], virtual: {group: `+g.name+`, kind: Dog, labels: {is: dog}}}`))
+	h.AwaitMessage(harness.Projections, team, "rex", "KindNotServed", "may not produce")
+
+	dog := `group: ` + g.name + `, kind: Dog, optional: true`
+	h.Apply(stored("ClusterProjection", "", "${reader}", `{namespaces: {names: ["${team}"]}, virtual: {kind: VirtualConfigMap, name: reader},
+		sources: [{inline: {a: platform}}, {`+dog+`, name: rex}, {`+dog+`, selector: {matchLabels: {is: dog}}}]}`))
+	h.AwaitConfigMap(team, "reader", map[string]string{"a": "platform"})
+
+	realNamespace(h, team).edit(`{"metadata": {"labels": {"dogs": "${ID}"}}}`)
+	h.AwaitConfigMap(team, "reader", map[string]string{"a": "tenant"})
+	g.serve(`{kinds: [{kind: Dog, plural: dogs}]}`)
+	h.AwaitConfigMap(team, "reader", map[string]string{"a": "platform"})
+}
+
 func TestEveryVersionServesTheSameObjects(t *testing.T) {
 	h := harness.New(t)
 	team, g := h.Namespace("team"), newOwnGroup(h, "pets")
