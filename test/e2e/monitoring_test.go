@@ -160,3 +160,26 @@ func serviceMonitorClients(h *harness.Test) (clients []*harness.Client) {
 	}
 	return clients
 }
+
+func TestEventsInDefaultGiveOnlyTheReason(t *testing.T) {
+	h := harness.New(t)
+	h.Namespace("team")
+	viewer, group := h.User("viewer"), newOwnGroup(h, "pets")
+	h.Grant(viewer, "default", "view")
+	h.Apply(stored("ClusterProjection", "", "${app}", `{namespaces: {names: ["${team}"]}, sources: [{kind: Secret, name: "${private}"}]}`) +
+		stored("SourceCluster", "", "${hub}", `{kubeconfigSecretRef: {name: "${private}"}}`))
+	group.apply(`{kinds: [{kind: Cat, plural: cats, schema: {type: object, properties: {"${private}": {type: wrong}}}}]}`)
+
+	for reason, object := range map[string]realObject{
+		"SourceNotFound":     realClusterProjection(h, "${app}"),
+		"KubeconfigNotFound": {h, harness.SourceClusters, "", h.Name("hub")},
+		"InvalidSchema":      {h, harness.VirtualGroups, "", group.name},
+	} {
+		h.AwaitMessage(object.resource, "", object.name, reason, h.Name("private"))
+		object.awaitEvent(corev1.EventTypeWarning, reason, "")
+		seen := viewer.Kubectl("get", "events", "-n", "default", "-o=json", "--field-selector=involvedObject.name="+object.name)
+		assert.Contains(t, seen, reason)
+		assert.NotContains(t, seen, h.Name("private"))
+		assert.NotContains(t, seen, h.Name("team"))
+	}
+}

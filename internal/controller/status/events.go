@@ -17,11 +17,20 @@ func announce(events record.EventRecorder, before, after runtime.Object) {
 		last := meta.FindStatusCondition(conditionsOf(before), condition.Type)
 		switch {
 		case isFailure(&condition) && (!isFailure(last) || last.Reason != condition.Reason):
-			events.Event(after, corev1.EventTypeWarning, condition.Reason, condition.Message)
+			events.Event(after, corev1.EventTypeWarning, condition.Reason, eventMessage(after, condition))
 		case condition.Status == metav1.ConditionTrue && isFailure(last):
-			events.Event(after, corev1.EventTypeNormal, condition.Reason, condition.Message)
+			events.Event(after, corev1.EventTypeNormal, condition.Reason, eventMessage(after, condition))
 		}
 	}
+}
+
+// eventMessage withholds the message of a cluster-scoped object's condition. Its events are in the
+// namespace default, whose readers have no right to the object or to what the message quotes.
+func eventMessage(object runtime.Object, condition metav1.Condition) string {
+	if named, ok := object.(metav1.Object); ok && named.GetNamespace() != "" {
+		return condition.Message
+	}
+	return "the " + condition.Type + " condition in the object's status has the details"
 }
 
 // isFailure leaves out a Copied condition that only repeats what Ready says.

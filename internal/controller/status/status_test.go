@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/record"
 
 	"github.com/kubemirage/kubemirage/internal/engine"
@@ -23,17 +24,41 @@ func TestEventsMarkFailuresAndRecoveriesOnly(t *testing.T) {
 		nil,
 		nil,
 	} {
-		next := &v1alpha1.Projection{}
+		next := &v1alpha1.Projection{ObjectMeta: metav1.ObjectMeta{Namespace: "team"}}
 		next.Status.Conditions = withReady(stored.Status.Conditions, 1, v1alpha1.ReasonServed, "fine", failure)
 		announce(events, stored, next)
 		stored = next
 	}
-	close(events.Events)
-	var recorded []string
-	for event := range events.Events {
-		recorded = append(recorded, event)
+	assert.Equal(t, []string{"Warning SourceNotFound first", "Warning ParseError second", "Normal Served fine"}, drain(events))
+}
+
+func TestEventsOfClusterScopedKindsGiveOnlyTheReason(t *testing.T) {
+	failed := []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: "Broken", Message: "private"}}
+	recovered := []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "Fine", Message: "private"}}
+	for kind, with := range map[string]func([]metav1.Condition) runtime.Object{
+		"ClusterProjection": func(c []metav1.Condition) runtime.Object {
+			return &v1alpha1.ClusterProjection{Status: v1alpha1.ClusterProjectionStatus{ProjectionStatus: v1alpha1.ProjectionStatus{Conditions: c}}}
+		},
+		"SourceCluster": func(c []metav1.Condition) runtime.Object {
+			return &v1alpha1.SourceCluster{Status: v1alpha1.SourceClusterStatus{Conditions: c}}
+		},
+		"VirtualGroup": func(c []metav1.Condition) runtime.Object {
+			return &v1alpha1.VirtualGroup{Status: v1alpha1.VirtualGroupStatus{Conditions: c}}
+		},
+	} {
+		events := record.NewFakeRecorder(10)
+		announce(events, with(nil), with(failed))
+		announce(events, with(failed), with(recovered))
+		const message = " the Ready condition in the object's status has the details"
+		assert.Equal(t, []string{"Warning Broken" + message, "Normal Fine" + message}, drain(events), kind)
 	}
-	assert.Equal(t, []string{"Warning SourceNotFound first", "Warning ParseError second", "Normal Served fine"}, recorded)
+}
+
+func drain(events *record.FakeRecorder) (recorded []string) {
+	for len(events.Events) > 0 {
+		recorded = append(recorded, <-events.Events)
+	}
+	return recorded
 }
 
 func TestClusterProjectionStatus(t *testing.T) {
