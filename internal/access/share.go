@@ -1,6 +1,7 @@
 package access
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,13 +47,42 @@ func namesAllow(list string, target *input.Namespace) bool {
 func clustersAllow(meta *input.Meta, reader string) bool {
 	list, limited := meta.Annotations[v1alpha1.AnnotationShareClusters]
 	patterns := splitList(list)
-	malformed := func(pattern string) bool { return isMalformedGlob(strings.ReplaceAll(pattern, ".", "")) }
-	return !limited || reader != "" && !slices.ContainsFunc(patterns, malformed) && glob.MatchAny(patterns, reader)
+	return !limited || reader != "" && !slices.ContainsFunc(patterns, isMalformedClusterGlob) && glob.MatchAny(patterns, reader)
 }
 
 // isMalformedGlob catches what was meant as something else, such as the "!prod" in "*, !prod".
 func isMalformedGlob(pattern string) bool {
 	return strings.Trim(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-*?") != ""
+}
+
+func isMalformedClusterGlob(pattern string) bool {
+	return isMalformedGlob(strings.ReplaceAll(pattern, ".", ""))
+}
+
+func isMalformedKeyGlob(pattern string) bool {
+	return isMalformedClusterGlob(strings.ToLower(strings.ReplaceAll(pattern, "_", "")))
+}
+
+// ShareFaults says what is wrong with an object's share annotations. It quotes none of them, since
+// an event reaches people who may not read the object. To share with nobody, by an empty value, is no fault.
+func ShareFaults(annotations map[string]string) (faults []string) {
+	checkItems := func(key string, isMalformed func(string) bool, what string) {
+		if i := slices.IndexFunc(splitList(annotations[key]), isMalformed); i >= 0 {
+			faults = append(faults, fmt.Sprintf("item %d of %s is not a glob of %s; separate the items with commas, and use no pattern but * and ?", i+1, key, what))
+		}
+	}
+	checkItems(v1alpha1.AnnotationShareWith, isMalformedGlob, "namespace names, so the annotations share nothing")
+	if selector, given := annotations[v1alpha1.AnnotationShareSelector]; given {
+		if _, err := labels.Parse(selector); err != nil {
+			faults = append(faults, v1alpha1.AnnotationShareSelector+" is not a label selector, so the annotations share nothing; write it as for kubectl get -l")
+		}
+	}
+	if keys, given := annotations[v1alpha1.AnnotationShareKeys]; given && splitList(keys) == nil {
+		faults = append(faults, v1alpha1.AnnotationShareKeys+" is empty, so the annotations share nothing; list the keys, or remove it to share all")
+	}
+	checkItems(v1alpha1.AnnotationShareKeys, isMalformedKeyGlob, "data keys, so it neither shares nor excludes one")
+	checkItems(v1alpha1.AnnotationShareClusters, isMalformedClusterGlob, "cluster names, so no other cluster may read the object")
+	return faults
 }
 
 func selectorAllows(text string, target *input.Namespace) bool {

@@ -1,5 +1,5 @@
 // Package status writes the statuses of Projections, ClusterProjections, Shares and SourceClusters,
-// and turns the changes of every stored kind's conditions into events.
+// and records events: for the changes of every stored kind's conditions, and for malformed share annotations.
 package status
 
 import (
@@ -77,6 +77,7 @@ func Run(ctx context.Context, e *engine.Engine, client versioned.Interface, even
 	c.announceChanges(informers.VirtualGroups().Informer())
 	factory.Start(ctx.Done())
 
+	running.Go(func() { c.followShareFaults(ctx) })
 	for range workers {
 		running.Go(func() {
 			for c.work(ctx) {

@@ -1,11 +1,14 @@
 package status
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/record"
 
 	"github.com/kubemirage/kubemirage/internal/engine"
@@ -51,6 +54,36 @@ func TestEventsOfClusterScopedKindsGiveOnlyTheReason(t *testing.T) {
 		announce(events, with(failed), with(recovered))
 		const message = " the Ready condition in the object's status has the details"
 		assert.Equal(t, []string{"Warning Broken" + message, "Normal Fine" + message}, drain(events), kind)
+	}
+}
+
+func TestMalformedShareIsToldOnceUntilItChanges(t *testing.T) {
+	events := record.NewFakeRecorder(2 * maxShareWarnings)
+	fault := func(name, message string) engine.ShareFault {
+		return engine.ShareFault{Source: corev1.ObjectReference{Name: name}, Message: message}
+	}
+	var told sets.Set[engine.ShareFault]
+	for _, step := range []struct {
+		faults []engine.ShareFault
+		want   []string
+	}{
+		{[]engine.ShareFault{fault("a", "one")}, []string{"Warning BadAnnotation one"}},
+		{[]engine.ShareFault{fault("a", "one")}, nil},
+		{[]engine.ShareFault{fault("a", "two")}, []string{"Warning BadAnnotation two"}},
+		{nil, nil},
+		{[]engine.ShareFault{fault("a", "two")}, []string{"Warning BadAnnotation two"}},
+	} {
+		told = warnOfShares(events, step.faults, told)
+		assert.Equal(t, step.want, drain(events))
+	}
+
+	var many []engine.ShareFault
+	for i := range maxShareWarnings + 1 {
+		many = append(many, fault(strconv.Itoa(i), "one"))
+	}
+	for _, want := range []int{maxShareWarnings, 1, 0} {
+		told = warnOfShares(events, many, told)
+		assert.Len(t, drain(events), want)
 	}
 }
 

@@ -1,0 +1,44 @@
+package status
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/kubemirage/kubemirage/internal/engine"
+)
+
+const (
+	reasonBadAnnotation = "BadAnnotation"
+	shareCheckInterval  = 10 * time.Second
+	// maxShareWarnings bounds one round, since the recorder drops any event that finds its queue full.
+	maxShareWarnings = 100
+)
+
+// followShareFaults tells owners of their malformed share annotations, until the context ends.
+func (c *controller) followShareFaults(ctx context.Context) {
+	var told sets.Set[engine.ShareFault]
+	wait.UntilWithContext(ctx, func(context.Context) {
+		told = warnOfShares(c.events, c.engine.ShareFaults(), told)
+	}, shareCheckInterval)
+}
+
+// warnOfShares records an event for each fault that has not been told, and returns those that now have been.
+func warnOfShares(events record.EventRecorder, faults []engine.ShareFault, told sets.Set[engine.ShareFault]) sets.Set[engine.ShareFault] {
+	next, sent := sets.New[engine.ShareFault](), 0
+	for _, fault := range faults {
+		if !told.Has(fault) {
+			if sent == maxShareWarnings {
+				continue
+			}
+			events.Event(&fault.Source, corev1.EventTypeWarning, reasonBadAnnotation, fault.Message)
+			sent++
+		}
+		next.Insert(fault)
+	}
+	return next
+}
