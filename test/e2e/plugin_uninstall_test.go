@@ -37,7 +37,7 @@ func TestPluginDoctorAndUninstall(t *testing.T) {
 	k.KillAndRelease()
 	release.helm("upgrade", helmChart, "--set", "copiesOnly=false")
 	k.Deploy()
-	k.awaitDoctor(0, `^(\w+ +ok: .*\n){7}$`, "the reference and 1 clone are available")
+	k.awaitDoctor(0, `^(\w+ +ok: .*\n){8}$`, "the reference and 1 clone are available")
 	k.checkRefusals()
 	k.checkLeavingARunningServer()
 
@@ -142,6 +142,10 @@ func (k *tenure) checkDoctorOnABrokenInstallation() {
 	group.awaitClone(isAvailable)
 	k.Apply(stored("Projection", "team", "broken", `{sources: [{name: absent}], copy: {when: Always}}`))
 	k.AwaitReason(harness.Projections, k.team, "broken", "SourceNotFound")
+	platform := k.Namespace("platform")
+	k.Apply(core("ConfigMap", "platform", "base", `annotations: {kubemirage.dev/share-with: "*, !prod"}`, "") +
+		stored("Projection", "team", "reader", `{sources: [{namespace: "${platform}", name: base}]}`))
+	k.AwaitReason(harness.Projections, k.team, "reader", "SourceNotFound")
 	k.KillAndRelease()
 	k.Kubectl("delete", "validatingadmissionpolicybinding/kubemirage-share-author", "clusterrolebinding/kubemirage-copy")
 	k.Kubectl("patch", "virtualgroup", group.name, "--type=merge", "-p", `{"spec": {"versions": ["v2"]}}`)
@@ -155,6 +159,9 @@ func (k *tenure) checkDoctorOnABrokenInstallation() {
 		"APIServices +fault: "+harness.ReferenceAPIService+" is unavailable",
 		"APIServices +fault: v1alpha1."+group.name+" is an orphan",
 		"RBAC +fault: .*which it needs to copy ConfigMaps for Projection "+k.team+"/broken",
+		"RBAC +fault: the server may not list pods.*which it needs to see whether a copy is in use",
+		"Sources +fault: ConfigMap "+platform+"/base: item 2 of kubemirage.dev/share-with",
+		"/reader: SourceNotFound.*\n +fix: correct the source's annotation: kubectl edit configmaps base -n "+platform,
 		"Definitions +fault: Projection "+k.team+"/broken: SourceNotFound")
 	assert.Contains(k.T, k.Plugin("who", "secret/source", "-n", k.team), "copy: Secret "+k.team+"/login\n", "it needs no server")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubemirage/kubemirage/test/e2e/harness"
@@ -135,4 +136,30 @@ binaryData: {blob.json: "`+base64.StdEncoding.EncodeToString(everyByte)+`", asci
 		assert.Equal(t, map[string][]byte{"blob.json": everyByte, "ascii": []byte("a")}, served.BinaryData, name)
 	}
 	h.AwaitSecret(team, "secret", map[string]string{"text": "plain", "blob.json": string(everyByte), "ascii": "a"})
+}
+
+func TestOwnerIsToldOfAMalformedShare(t *testing.T) {
+	h := harness.New(t)
+	platform, team, owner := h.Namespace("platform"), h.Namespace("team"), h.User("owner")
+	h.Grant(owner, platform, "edit")
+	h.OpenToServer("", "serviceaccounts")
+	owner.Apply(core("Secret", "platform", "names", `annotations: {kubemirage.dev/share-with: "*, !${private}"}`, "") +
+		core("ConfigMap", "platform", "selector", `annotations: {kubemirage.dev/share-selector: "tier: ${private}"}`, "") +
+		core("ConfigMap", "platform", "keys", `annotations: {kubemirage.dev/share-with: "${team}", kubemirage.dev/share-keys: ""}`, "") +
+		core("ServiceAccount", "platform", "clusters", `annotations: {kubemirage.dev/share-clusters: "a;${private}"}`, "") +
+		stored("Projection", "platform", "account", `{sources: [{kind: ServiceAccount, name: clusters, optional: true}]}`))
+	h.Apply(stored("Projection", "team", "reader", `{sources: [{kind: Secret, namespace: "${platform}", name: names}]}`))
+	assert.NotContains(t, h.AwaitReason(harness.Projections, team, "reader", "SourceNotFound").Message, "is not a glob")
+
+	report := owner.TryPlugin("doctor", "-n", platform).Stdout
+	for annotation, source := range map[string]realObject{
+		"share-with":     realSecret(h, platform, "names"),
+		"share-selector": realConfigMap(h, platform, "selector"),
+		"share-keys":     realConfigMap(h, platform, "keys"),
+		"share-clusters": {h, corev1.SchemeGroupVersion.WithResource("serviceaccounts"), platform, "clusters"},
+	} {
+		message := source.awaitEvent(corev1.EventTypeWarning, "BadAnnotation", annotation)
+		assert.NotContains(t, message, h.Name("private"))
+		assert.Contains(t, report, platform+"/"+source.name+": "+message)
+	}
 }

@@ -43,16 +43,16 @@ func isReady(conditions []metav1.Condition, generation int64) bool {
 
 func checkDefinitions(s *State, f *findings) string {
 	counts := []string{
-		checkConditions(f, "Projection", s.Projections, func(o *v1alpha1.Projection) []metav1.Condition { return o.Status.Conditions }),
-		checkConditions(f, "ClusterProjection", s.ClusterProjections, func(o *v1alpha1.ClusterProjection) []metav1.Condition { return o.Status.Conditions }),
-		checkConditions(f, "Share", s.Shares, func(o *v1alpha1.Share) []metav1.Condition { return o.Status.Conditions }),
-		checkConditions(f, "VirtualGroup", s.Groups, func(o *v1alpha1.VirtualGroup) []metav1.Condition { return o.Status.Conditions }),
-		checkConditions(f, "SourceCluster", s.Clusters, func(o *v1alpha1.SourceCluster) []metav1.Condition { return o.Status.Conditions }),
+		checkConditions(s, f, "Projection", s.Projections, func(o *v1alpha1.Projection) []metav1.Condition { return o.Status.Conditions }),
+		checkConditions(s, f, "ClusterProjection", s.ClusterProjections, func(o *v1alpha1.ClusterProjection) []metav1.Condition { return o.Status.Conditions }),
+		checkConditions(s, f, "Share", s.Shares, func(o *v1alpha1.Share) []metav1.Condition { return o.Status.Conditions }),
+		checkConditions(s, f, "VirtualGroup", s.Groups, func(o *v1alpha1.VirtualGroup) []metav1.Condition { return o.Status.Conditions }),
+		checkConditions(s, f, "SourceCluster", s.Clusters, func(o *v1alpha1.SourceCluster) []metav1.Condition { return o.Status.Conditions }),
 	}
 	return "no failure was last reported by " + strings.Join(counts, ", ")
 }
 
-func checkConditions[T metav1.Object](f *findings, kind string, all Seen[[]T], conditionsOf func(T) []metav1.Condition) (count string) {
+func checkConditions[T metav1.Object](s *State, f *findings, kind string, all Seen[[]T], conditionsOf func(T) []metav1.Condition) (count string) {
 	f.failed(all.Err)
 	resource := strings.ToLower(kind) + "s"
 	var failing, passing int
@@ -77,7 +77,7 @@ func checkConditions[T metav1.Object](f *findings, kind string, all Seen[[]T], c
 			continue
 		}
 		if failing++; failing <= maxListed {
-			f.add(Fault, fixFor(failure.Reason, resource, object), "%s: %s: %s", name, failure.Reason, failure.Message)
+			f.add(Fault, s.fixFor(failure, resource, object), "%s: %s: %s", name, failure.Reason, failure.Message)
 		}
 	}
 	if failing > maxListed {
@@ -89,13 +89,20 @@ func checkConditions[T metav1.Object](f *findings, kind string, all Seen[[]T], c
 	return phrase.Count(len(all.Value), kind)
 }
 
-func fixFor(reason, resource string, object metav1.Object) string {
-	if fix, known := fixes[reason]; known {
+func (s *State) fixFor(failure *metav1.Condition, resource string, object metav1.Object) string {
+	if fix, known := fixes[failure.Reason]; known {
 		return fix
 	}
-	edit := fmt.Sprintf("kubectl edit %s %s", resource, object.GetName())
-	if object.GetNamespace() != "" {
-		edit += " -n " + object.GetNamespace()
+	if fault, found := s.shareFaultBehind(failure); found {
+		return fault.fix()
 	}
-	return "correct what the message names, in the source or with: " + edit
+	return "correct what the message names, in the source or with: " + editCommand(resource, object.GetNamespace(), object.GetName())
+}
+
+func editCommand(resource, namespace, name string) string {
+	edit := fmt.Sprintf("kubectl edit %s %s", resource, name)
+	if namespace != "" {
+		edit += " -n " + namespace
+	}
+	return edit
 }

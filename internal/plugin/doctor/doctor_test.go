@@ -22,6 +22,7 @@ import (
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -82,6 +83,12 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 	}
 	addProjection := func(s *State, text string) {
 		s.Projections.Value = append(s.Projections.Value, parse[v1alpha1.Projection](t, text))
+	}
+	addCopy := func(s *State, copied string) {
+		addProjection(s, "{spec: {sources: [{name: a}], copy: {"+copied+"}}, "+ready+"]}}")
+	}
+	deny := func(s *State, verb, group, resource string) {
+		s.Denied.Value[Right{Verb: verb, Group: group, Resource: resource}] = true
 	}
 	addClone := func(s *State) {
 		clone := s.APIServices.Value[0].DeepCopy()
@@ -148,6 +155,25 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 			addProjection(s, "{metadata: {name: p}, spec: {sources: [{kind: Secret}], copy: {when: Always}}, "+ready+"]}}")
 		}, "fault: the server may not patch secrets, which it needs to copy Secrets for Projection p"},
 		{func(s *State) { s.Denied.Value[patchSecrets] = true; addFlag(s, "--honor-annotations=reflector") }, "fault: .* for --honor-annotations"},
+		{func(s *State) { deny(s, "watch", gatewayGroup, "gateways"); addCopy(s, "when: OnDemand") }, ""},
+		{func(s *State) {
+			s.GatewayCRD.Value = &apiextensionsv1.CustomResourceDefinition{}
+			deny(s, "watch", gatewayGroup, "gateways")
+			addCopy(s, "when: OnDemand")
+		}, "fault: the server may not watch gateways.gateway.networking.k8s.io, which it needs to copy on demand"},
+		{func(s *State) { deny(s, "watch", "", "pods"); addCopy(s, "when: Always, restart: OnChange") }, ""},
+		{func(s *State) { deny(s, "list", "", "pods"); addCopy(s, "when: Always") }, "fault: .* list pods, which it needs to see whether a copy is in use"},
+		{func(s *State) { deny(s, "list", "", "pods"); addCopy(s, "when: Always, kind: Service") }, ""},
+		{func(s *State) { deny(s, "list", "batch", "jobs"); addCopy(s, "when: Never") }, ""},
+		{func(s *State) {
+			deny(s, "list", "batch", "jobs")
+			addProjection(s, "{"+ready+"], copyKinds: [{kind: ConfigMap}]}}")
+		}, "fault: .* list jobs.batch"},
+
+		{func(s *State) { s.ShareFaults = []Seen[[]ShareFault]{{Err: hidden}} }, "Sources +could not check"},
+		{func(s *State) {
+			s.ShareFaults = []Seen[[]ShareFault]{{Value: []ShareFault{{input.Secrets, "a", "b", "wrong"}}}}
+		}, "Sources +fault: Secret a/b: wrong\n.*kubectl edit secrets b -n a"},
 
 		{func(s *State) { addProjection(s, "{metadata: {name: p, generation: 2}, "+ready+"]}}") }, "warning: the server has not reported on the present spec of Projection p"},
 		{func(s *State) {
@@ -173,9 +199,20 @@ func TestManyFailuresAreCounted(t *testing.T) {
 	s := healthy(t)
 	for i := range 25 {
 		s.Shares.Value = append(s.Shares.Value, parse[v1alpha1.Share](t, fmt.Sprintf(`{metadata: {name: s%d}, status: {conditions: [{type: Ready, status: "False"}]}}`, i)))
+		s.ShareFaults = append(s.ShareFaults, Seen[[]ShareFault]{Value: []ShareFault{{Kind: input.Secrets, Name: fmt.Sprint("s", i)}}})
 	}
 	text := Text(Examine(s))
 	assert.Contains(t, text, "Share s9:")
 	assert.NotContains(t, text, "Share s10:")
 	assert.Contains(t, text, "15 more Shares failing")
+	assert.Contains(t, text, "Secret s9:")
+	assert.NotContains(t, text, "Secret s10:")
+	assert.Contains(t, text, "15 more mistakes")
+}
+
+func TestRestartsNeedToListPods(t *testing.T) {
+	s := healthy(t)
+	s.Denied.Value[Right{Verb: "list", Resource: "pods"}] = true
+	s.Projections.Value = append(s.Projections.Value, parse[v1alpha1.Projection](t, "{spec: {sources: [{name: a}], copy: {when: Always, restart: OnChange}}}"))
+	assert.Contains(t, Text(Examine(s)), "may not list pods, which it needs to restart workloads")
 }

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/input"
@@ -55,10 +56,26 @@ type need struct {
 	forAPIs bool
 }
 
+const gatewayGroup = "gateway.networking.k8s.io"
+
+// consumerRights are on every kind that can refer to a copy.
+func consumerRights(verbs string) []Right {
+	return slices.Concat(
+		rights(verbs, "", "pods serviceaccounts"),
+		rights(verbs, "apps", "deployments statefulsets daemonsets replicasets"),
+		rights(verbs, "batch", "jobs cronjobs"),
+		rights(verbs, "networking.k8s.io", "ingresses"),
+		rights(verbs, gatewayGroup, "gateways"))
+}
+
 func needs(namespace string) []need {
 	const lease = "coordination.k8s.io"
 	isKind := func(kind input.Kind) func(*resolve.Copy) bool {
 		return func(c *resolve.Copy) bool { return c.GroupKind() == kind.GroupKind() }
+	}
+	holdsData := func(c *resolve.Copy) bool { return isKind(input.ConfigMaps)(c) || isKind(input.Secrets)(c) }
+	onDemand := func(c *resolve.Copy) bool {
+		return c.When == v1alpha1.CopyOnDemand && c.Group == "" && consumer.IsReferable(c.Kind)
 	}
 	restarts := func(c *resolve.Copy) bool { return c.Restart == v1alpha1.RestartOnChange }
 	return []need{
@@ -78,16 +95,11 @@ func needs(namespace string) []need {
 		{purpose: "to register VirtualGroups", forAPIs: true, rights: rights("create update delete", installation.APIServices.Group, "apiservices")},
 		{purpose: "to copy ConfigMaps", byCopy: isKind(input.ConfigMaps), rights: rights("create patch delete", "", "configmaps")},
 		{purpose: "to copy Secrets", byCopy: isKind(input.Secrets), rights: rights("create patch delete", "", "secrets")},
-		{purpose: "to copy on demand",
-			byCopy: func(c *resolve.Copy) bool {
-				return c.When == v1alpha1.CopyOnDemand && c.Group == "" && consumer.IsReferable(c.Kind)
-			},
-			rights: slices.Concat(
-				rights("list watch", "", "pods serviceaccounts"),
-				rights("list watch", "apps", "deployments statefulsets daemonsets replicasets"),
-				rights("list watch", "batch", "jobs cronjobs"),
-				rights("list watch", "networking.k8s.io", "ingresses"))},
-		{purpose: "to restart workloads", byCopy: restarts, rights: rights("list watch patch", "apps", "deployments statefulsets daemonsets")},
+		{purpose: "to see whether a copy is in use", byCopy: holdsData, rights: consumerRights("list")},
+		{purpose: "to copy on demand", byCopy: onDemand, rights: consumerRights("list watch")},
+		{purpose: "to restart workloads", byCopy: restarts, rights: slices.Concat(
+			rights("list watch patch", "apps", "deployments statefulsets daemonsets"),
+			rights("list", "", "pods"))},
 	}
 }
 
@@ -107,16 +119,18 @@ func (s *State) review(ctx context.Context, c *live.Client) (map[Right]bool, err
 	)
 	reviews, ctx = errgroup.WithContext(ctx)
 	reviews.SetLimit(8)
+	all := sets.New[Right]()
 	for _, n := range needs(s.Namespace) {
-		for _, right := range n.rights {
-			reviews.Go(func() error {
-				allowed, err := s.isAllowed(ctx, c, right)
-				mu.Lock()
-				defer mu.Unlock()
-				denied[right] = !allowed
-				return err
-			})
-		}
+		all.Insert(n.rights...)
+	}
+	for right := range all {
+		reviews.Go(func() error {
+			allowed, err := s.isAllowed(ctx, c, right)
+			mu.Lock()
+			defer mu.Unlock()
+			denied[right] = !allowed
+			return err
+		})
 	}
 	if err := reviews.Wait(); apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("%w create subjectaccessreviews", live.ErrForbidden)
@@ -147,7 +161,7 @@ func checkRights(s *State, f *findings) string {
 	for _, n := range needs(s.Namespace) {
 		var lacking []string
 		for _, right := range n.rights {
-			if s.Denied.Value[right] {
+			if s.Denied.Value[right] && (right.Group != gatewayGroup || s.mayHaveGateways()) {
 				lacking = append(lacking, right.String())
 			}
 		}
@@ -166,17 +180,28 @@ func checkRights(s *State, f *findings) string {
 	return "the server has the rights that it needs"
 }
 
-// firstToCopy names something that asks for such copies, if anything does.
+func (s *State) mayHaveGateways() bool { return s.GatewayCRD.Value != nil || s.GatewayCRD.Err != nil }
+
+// copiesOf returns the copy that a definition asks for, and one for each kind in which some may be left.
+func copiesOf(d *resolve.Definition, status v1alpha1.ProjectionStatus) (copies []*resolve.Copy) {
+	if d.Copy != nil && d.Copy.When != v1alpha1.CopyNever {
+		copies = append(copies, d.Copy)
+	}
+	for _, kind := range status.CopyKinds {
+		copies = append(copies, &resolve.Copy{Copy: v1alpha1.Copy{When: v1alpha1.CopyAlways, Group: kind.Group, Kind: kind.Kind}})
+	}
+	return copies
+}
+
+// firstToCopy names something that has such copies, if anything does.
 func (s *State) firstToCopy(matches func(*resolve.Copy) bool) string {
-	var definitions []*resolve.Definition
 	for _, projection := range s.ClusterProjections.Value {
-		definitions = append(definitions, resolve.FromClusterProjection(projection))
+		if d := resolve.FromClusterProjection(projection); slices.ContainsFunc(copiesOf(d, projection.Status.ProjectionStatus), matches) {
+			return d.String()
+		}
 	}
 	for _, projection := range s.Projections.Value {
-		definitions = append(definitions, resolve.FromProjection(projection))
-	}
-	for _, d := range definitions {
-		if d.Copy != nil && d.Copy.When != v1alpha1.CopyNever && matches(d.Copy) {
+		if d := resolve.FromProjection(projection); slices.ContainsFunc(copiesOf(d, projection.Status), matches) {
 			return d.String()
 		}
 	}

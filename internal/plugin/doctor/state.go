@@ -44,16 +44,20 @@ type State struct {
 	APIServices Seen[[]*apiregistrationv1.APIService]
 	// Denied are those that the server lacks, of all rights that it could need.
 	Denied Seen[map[Right]bool]
+	// GatewayCRD is there if the Gateway API is installed.
+	GatewayCRD Seen[*apiextensionsv1.CustomResourceDefinition]
 
 	Projections        Seen[[]*v1alpha1.Projection]
 	ClusterProjections Seen[[]*v1alpha1.ClusterProjection]
 	Shares             Seen[[]*v1alpha1.Share]
 	Groups             Seen[[]*v1alpha1.VirtualGroup]
 	Clusters           Seen[[]*v1alpha1.SourceCluster]
+	// ShareFaults has one answer for each kind of source.
+	ShareFaults []Seen[[]ShareFault]
 }
 
-// Read uses no discovery and no virtual API, so it does not matter whether the server runs. If the
-// user may not list Projections and Shares everywhere, it reads those of their own namespace.
+// Read uses no virtual API, so it does not matter whether the server runs. If the user may not
+// list Projections, Shares and sources everywhere, it reads those of their own namespace.
 func Read(ctx context.Context, c *live.Client, own string) (*State, error) {
 	if err := c.Kube.Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error(); err != nil {
 		return nil, fmt.Errorf("cannot reach the cluster: %w", err)
@@ -73,12 +77,14 @@ func Read(ctx context.Context, c *live.Client, own string) (*State, error) {
 	}
 	s.APIServices = list[apiregistrationv1.APIService](ctx, c, installation.APIServices, "")
 	s.Denied = seen(s.review(ctx, c))
+	s.GatewayCRD = seen(live.Get[apiextensionsv1.CustomResourceDefinition](ctx, c, installation.CRDs, "", "gateways."+gatewayGroup))
 
 	s.Projections = list[v1alpha1.Projection](ctx, c, live.Projections, own)
 	s.ClusterProjections = list[v1alpha1.ClusterProjection](ctx, c, live.ClusterProjections, "")
 	s.Shares = list[v1alpha1.Share](ctx, c, live.Shares, own)
 	s.Groups = list[v1alpha1.VirtualGroup](ctx, c, live.VirtualGroups, "")
 	s.Clusters = list[v1alpha1.SourceCluster](ctx, c, live.SourceClusters, "")
+	s.ShareFaults = s.readShareFaults(ctx, c, own)
 	return s, nil
 }
 
