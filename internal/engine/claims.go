@@ -1,8 +1,7 @@
 package engine
 
 import (
-	"cmp"
-	"iter"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -11,34 +10,36 @@ import (
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
-// claimTable holds the definitions by the virtual kind and name that they claim.
-type claimTable map[schema.GroupKind]map[string]rivals
+// claimIndex holds the definitions by the virtual kind and name that they claim.
+type claimIndex map[schema.GroupKind]map[string]competitors
 
-// rivals are the definitions that claim one kind and name: Projections by namespace, and
+// competitors are the definitions that claim one kind and name: Projections by namespace, and
 // ClusterProjections under the empty one. Each list is in order of precedence.
-type rivals map[string][]*definition
+type competitors map[string][]*definition
 
-func (t claimTable) of(spec *resolve.Definition) rivals { return t[spec.VirtualKind][spec.VirtualName] }
-
-func (t claimTable) add(d *definition) {
-	kind, name := d.spec.VirtualKind, d.spec.VirtualName
-	if t[kind] == nil {
-		t[kind] = map[string]rivals{}
-	}
-	if t[kind][name] == nil {
-		t[kind][name] = rivals{}
-	}
-	insertByPrecedence(t[kind][name], d)
+func (x claimIndex) of(spec *resolve.Definition) competitors {
+	return x[spec.VirtualKind][spec.VirtualName]
 }
 
-func (t claimTable) remove(d *definition) {
+func (x claimIndex) add(d *definition) {
 	kind, name := d.spec.VirtualKind, d.spec.VirtualName
-	removeFromNamespace(t[kind][name], d)
-	if len(t[kind][name]) == 0 {
-		delete(t[kind], name)
+	if x[kind] == nil {
+		x[kind] = map[string]competitors{}
 	}
-	if len(t[kind]) == 0 {
-		delete(t, kind)
+	if x[kind][name] == nil {
+		x[kind][name] = competitors{}
+	}
+	insertByPrecedence(x[kind][name], d)
+}
+
+func (x claimIndex) remove(d *definition) {
+	kind, name := d.spec.VirtualKind, d.spec.VirtualName
+	removeFromNamespace(x[kind][name], d)
+	if len(x[kind][name]) == 0 {
+		delete(x[kind], name)
+	}
+	if len(x[kind]) == 0 {
+		delete(x, kind)
 	}
 }
 
@@ -56,10 +57,13 @@ func removeFromNamespace(byNamespace map[string][]*definition, d *definition) {
 	}
 }
 
-// winner is the definition that holds the name in a namespace, or nil.
-func (r rivals) winner(namespace *input.Namespace) *definition {
-	local := r[namespace.Name]
-	for _, d := range r[""] {
+// winner is the definition that holds the name in a namespace. It is nil if there is none, or no such namespace.
+func (c competitors) winner(namespace *input.Namespace) *definition {
+	if namespace == nil {
+		return nil
+	}
+	local := c[namespace.Name]
+	for _, d := range c[""] {
 		if len(local) > 0 && resolve.ComparePrecedence(local[0].spec, d.spec) < 0 {
 			break
 		}
@@ -73,43 +77,4 @@ func (r rivals) winner(namespace *input.Namespace) *definition {
 	return nil
 }
 
-func (r rivals) all() iter.Seq[*definition] {
-	return func(yield func(*definition) bool) {
-		for _, list := range r {
-			for _, d := range list {
-				if !yield(d) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// winners answers resolve.World's Claims.
-func (e *Engine) winners(kind schema.GroupKind, namespace, name string) []resolve.Claim {
-	namespaces := e.namespaces.bySlot
-	if namespace != "" {
-		only, _ := e.namespaces.get(namespace)
-		namespaces = []*input.Namespace{only}
-	}
-	names := e.claims[kind]
-	if name != "" {
-		names = map[string]rivals{name: names[name]}
-	}
-
-	var claims []resolve.Claim
-	for _, r := range names {
-		for _, ns := range namespaces {
-			if ns == nil {
-				continue
-			}
-			if d := r.winner(ns); d != nil {
-				claims = append(claims, resolve.Claim{Definition: d.spec, Namespace: ns})
-			}
-		}
-	}
-	slices.SortFunc(claims, func(a, b resolve.Claim) int {
-		return cmp.Or(cmp.Compare(a.Namespace.Name, b.Namespace.Name), cmp.Compare(a.Definition.VirtualName, b.Definition.VirtualName))
-	})
-	return claims
-}
+func (c competitors) all() []*definition { return slices.Concat(slices.Collect(maps.Values(c))...) }

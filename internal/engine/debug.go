@@ -16,63 +16,64 @@ var debugLines = rate.NewLimiter(20, 200)
 // SetDebug says whether a definition's resolutions are logged. Turning that on resolves it again, so
 // that there is something to read at once.
 func (e *Engine) SetDebug(key Key, on bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if d := e.definitions[key]; d != nil && d.debug != on {
+	e.state.Lock()
+	defer e.state.Unlock()
+	if d := e.state.definitions[key]; d != nil && d.debug != on {
 		if d.debug = on; on {
-			e.restart(d)
+			e.state.scheduler.startOver(d)
 		}
 	}
 }
 
-// log tells of each distinct verdict once, up to ten. It names objects, and shows nothing that is in them.
-func (j *job) log(took time.Duration) {
-	var logged []*verdict
+// log tells of each distinct resolution once, up to ten. It names objects, and shows nothing that is in them.
+func (j *job) log(started time.Time) {
+	took := time.Since(started)
+	var logged []*resolution
 	for _, t := range j.tasks {
-		v := t.verdict
-		if v == nil || slices.Contains(logged, v) {
+		r := t.resolution
+		if r == nil || slices.Contains(logged, r) {
 			continue
 		}
-		if logged = append(logged, v); len(logged) > 10 || !debugLines.Allow() {
+		if logged = append(logged, r); len(logged) > 10 || !debugLines.Allow() {
 			return
 		}
 		fields := []any{
 			"kind", j.spec.Kind, "definition", klog.KRef(j.spec.Namespace, j.spec.Name), "generation", j.spec.Generation,
-			"target", t.namespace.Name, "targets", len(j.tasks), "took", took, "steps", v.reads.steps(t.namespace.Name),
+			"target", t.namespace.Name, "targets", len(j.tasks), "took", took, "steps", r.dependencies.steps(t.namespace.Name),
 		}
 		switch {
-		case v.pending:
+		case r.pending:
 			fields = append(fields, "reason", "Pending")
-		case v.failure() != nil:
-			fields = append(fields, "reason", v.reason(), "message", v.failure().Message)
+		case r.failure() != nil:
+			fields = append(fields, "reason", r.reason(), "message", r.failure().Message)
 		default:
-			fields = append(fields, "reason", v.reason())
+			fields = append(fields, "reason", r.reason())
 		}
 		klog.InfoS("Resolved a definition", fields...)
 	}
 }
 
 // steps are what a resolution did, in order.
-func (s *readSet) steps(target string) []string {
+func (s *dependencySet) steps(target string) []string {
 	const shown = 100
 	var steps []string
-	for _, r := range s.reads {
-		if r.namespace == inTarget {
-			r.namespace = target
+	for _, dep := range s.list {
+		if dep.namespace == inTarget {
+			dep.namespace = target
 		}
-		object := r.kind + " " + path.Join(r.namespace, r.name)
+		object := dep.kind + " " + path.Join(dep.namespace, dep.name)
 		switch {
 		case len(steps) == shown:
 			return append(steps, "and more")
-		case r.topic == topicClaim:
+		case dep.inputType == typeClaim:
 			steps = append(steps, "look for the definition of "+object)
-		case r.topic == topicShare:
+		case dep.inputType == typeShare:
 			steps = append(steps, "check the Shares of "+object)
-		case r.topic != topicObject:
-		case r.payload:
+		case dep.inputType != typeObject:
+		case dep.payload:
 			steps = append(steps, "read "+object)
-		case r.selector != nil:
-			steps = append(steps, fmt.Sprintf("select %s by %s", object, r.selector))
+		case dep.selector != nil:
+			steps = append(steps, fmt.Sprintf("select %s by %s", object, dep.selector))
 		default:
 			steps = append(steps, "look for "+object)
 		}

@@ -1,10 +1,19 @@
-// Package engine keeps every virtual object equal to what its definition and sources give. It notes
-// what each resolution read, resolves again what a change touches, and hands the results to the store.
+// Package engine keeps every virtual object equal to what its definition and sources give.
+//
+// A change takes this path:
+//
+//  1. A method of Engine stores it in the inputs (updates.go, inputs.go).
+//  2. The dependency index finds the definitions, and the namespaces, that read what changed (dependents.go).
+//  3. The scheduler queues those definitions, so that tenants take turns (scheduler.go).
+//  4. A worker runs a job, which resolves one definition and records what it reads (job.go, recorder.go).
+//  5. The job's resolutions are stored, and the store gets the objects that changed (publish.go).
+//
+// Reader answers API requests, and Results answers the controllers. definition.go describes a definition's life.
 package engine
 
 import (
 	"context"
-	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,14 +21,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/kinds"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/source"
-	"github.com/kubemirage/kubemirage/internal/translate"
-	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 const (
@@ -40,6 +46,15 @@ type Sources interface {
 	Retain(used sets.Set[source.Ref])
 }
 
+// Deriver makes definitions of its own from stored objects, and hands them to SetDefinition.
+type Deriver interface {
+	// Kinds are those that it reads, and that must so stay watched.
+	Kinds() []input.Kind
+	SourceChanged(source.Change)
+	// Load returns false until it has read every kind once.
+	Load() bool
+}
+
 // Config is what an engine is made from.
 type Config struct {
 	Sources Sources
@@ -48,73 +63,34 @@ type Config struct {
 	Limits  Limits
 	// ClusterName is what the share-clusters annotations of other clusters' objects must match.
 	ClusterName string
-	// Annotations says which of other tools' annotations stand for definitions.
-	Annotations translate.Options
 }
 
-// Engine is safe for concurrent use.
+// Engine takes changes, and resolves what they touch. It is safe for concurrent use.
 type Engine struct {
-	sources     Sources
-	resolver    *resolve.Resolver
-	limits      Limits
-	clusterName string
-	translator  *translator
-	// queue holds the names of the lanes that have work.
-	queue   workqueue.TypedInterface[string]
-	started atomic.Bool
-	ready   atomic.Bool
+	Reader  *Reader
+	Results *Results
 
-	// mu guards all below, and every definition. It is never held while resolving.
-	mu          sync.RWMutex
-	namespaces  namespaceTable
-	shares      map[schema.GroupResource][]*v1alpha1.Share // each sorted, and replaced rather than modified
-	kinds       map[schema.GroupKind]*servedKind
-	kindsKnown  bool
-	clusters    map[string]*Cluster
-	definitions map[Key]*definition
-	clusterWide sets.Set[*definition]
-	tenants     map[string][]*definition // a namespace's Projections, oldest first
-	claims      claimTable
-	readers     readerIndex
-	lanes       map[string][]*definition
-	jobs        sets.Set[*job]
-	reasons     map[string]int
-	// busy holds the definitions whose objects may be about to change.
-	busy        sets.Set[*definition]
-	unreachable map[*definition]int
-	subscribers sets.Set[*subscriber]
+	state    *state
+	inputs   *inputs
+	resolver *resolve.Resolver
+	derivers []Deriver
+	ready    atomic.Bool
 }
 
 // New returns an engine that serves nothing until it is fed and run.
 func New(config Config) *Engine {
-	e := &Engine{
-		sources:     config.Sources,
-		resolver:    resolve.NewResolver(config.HashKey),
-		limits:      config.Limits,
-		clusterName: config.ClusterName,
-		translator:  newTranslator(config.Annotations),
-		clusters:    map[string]*Cluster{},
-		unreachable: map[*definition]int{},
-		queue:       workqueue.NewTyped[string](),
-		namespaces:  namespaceTable{slots: map[string]int{}},
-		shares:      map[schema.GroupResource][]*v1alpha1.Share{},
-		kinds:       map[schema.GroupKind]*servedKind{},
-		definitions: map[Key]*definition{},
-		clusterWide: sets.New[*definition](),
-		tenants:     map[string][]*definition{},
-		claims:      claimTable{},
-		readers:     readerIndex{},
-		lanes:       map[string][]*definition{},
-		jobs:        sets.New[*job](),
-		reasons:     map[string]int{},
-		busy:        sets.New[*definition](),
-		subscribers: sets.New[*subscriber](),
-	}
+	in := newInputs(config.Sources, config.ClusterName)
+	e := &Engine{state: newState(in, config.Limits), inputs: in, resolver: resolve.NewResolver(config.HashKey)}
+	e.Reader = &Reader{inputs: in, resolver: e.resolver, unreachable: &e.state.unreachable, loading: e.state.loading}
+	e.Results = &Results{state: e.state, inputs: in, resolver: e.resolver}
 	for _, kind := range kinds.BuiltIn() {
-		e.addKind(kind)
+		e.state.addKind(kind)
 	}
 	return e
 }
+
+// AddDeriver must be called before the engine is fed or run.
+func (e *Engine) AddDeriver(d Deriver) { e.derivers = append(e.derivers, d) }
 
 // Ready reports whether the engine has its inputs. Once true, it stays true through any outage.
 func (e *Engine) Ready() bool { return e.ready.Load() }
@@ -123,12 +99,12 @@ func (e *Engine) Ready() bool { return e.ready.Load() }
 func (e *Engine) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	defer e.queue.ShutDown()
+	defer e.state.scheduler.queue.ShutDown()
 
-	if !poll(ctx, e.hasInputs) || !e.awaitTranslations(ctx) {
+	if !poll(ctx, e.hasInputs) {
 		return
 	}
-	e.started.Store(true)
+	e.inputs.listed.Store(true)
 	for range workers {
 		running.Go(func() {
 			for e.work(ctx) {
@@ -138,48 +114,48 @@ func (e *Engine) Run(ctx context.Context) {
 
 	// Reads wait for what is not resolved yet; a short wait here spares most of them that.
 	grace := time.Now().Add(firstPassGrace)
-	poll(ctx, func() bool { return e.idle() || time.Now().After(grace) })
+	poll(ctx, func() bool { return e.state.isIdle() || time.Now().After(grace) })
 	e.ready.Store(true)
 
 	wait.UntilWithContext(ctx, func(context.Context) { e.sweep() }, sweepInterval)
 }
 
 func (e *Engine) hasInputs() bool {
-	e.mu.RLock()
-	defer e.mu.RUnlock()
-	return e.kindsKnown && e.sources.Link().Loaded
+	return e.inputs.kindsKnown.Load() && e.inputs.sources.Link().Loaded && !slices.ContainsFunc(e.derivers, func(d Deriver) bool { return !d.Load() })
 }
 
-// idle does not count the wait for another cluster.
-func (e *Engine) idle() bool {
-	e.mu.RLock()
-	defer e.mu.RUnlock()
-	for d := range e.busy {
-		if !d.readsRemote() {
-			return false
-		}
+// work runs one job, and returns false once the engine stops.
+func (e *Engine) work(ctx context.Context) bool {
+	queue := e.state.scheduler.queue
+	lane, shutDown := queue.Get()
+	if shutDown {
+		return false
+	}
+	defer queue.Done(lane)
+	if !poll(ctx, func() bool { return !e.inputs.sources.Link().Settling }) || ctx.Err() != nil {
+		return false
+	}
+	if j := e.state.startJob(lane); j != nil {
+		j.run(e.resolver, e.inputs)
+		e.state.finishJob(j)
 	}
 	return true
 }
 
 // sweep lets go of the sources that no definition reads, and of old history.
 func (e *Engine) sweep() {
-	used := usage{}
-	for _, kind := range e.translator.kinds {
-		used.add(read{subject: objectsOf("", kind.GroupKind()), version: kind.Version}, "", "")
+	used := e.state.sourcesInUse()
+	for _, deriver := range e.derivers {
+		for _, kind := range deriver.Kinds() {
+			used.add("", source.Ref{Kind: kind.GroupVersionKind})
+		}
 	}
-	e.mu.RLock()
-	for _, d := range e.definitions {
-		d.collectSources(&e.namespaces, used)
+	e.inputs.sources.Retain(used[""])
+	for _, cluster := range e.inputs.clustersMatching("*") {
+		cluster.Sources.Retain(used[cluster.Object.Name])
 	}
-	for _, served := range e.kinds {
+	for _, served := range e.inputs.allKinds() {
 		served.table.Trim()
-	}
-	clusters := maps.Clone(e.clusters)
-	e.mu.RUnlock()
-	e.sources.Retain(used[""])
-	for name, cluster := range clusters {
-		cluster.Sources.Retain(used[name])
 	}
 }
 

@@ -7,14 +7,14 @@ import "time"
 func (e *Engine) AddSlowWorkers(pause time.Duration) {
 	for range workers {
 		go func() {
-			for lane, shutDown := e.queue.Get(); !shutDown; lane, shutDown = e.queue.Get() {
-				if j := e.startJob(lane); j != nil {
+			for lane, shutDown := e.state.scheduler.queue.Get(); !shutDown; lane, shutDown = e.state.scheduler.queue.Get() {
+				if j := e.state.startJob(lane); j != nil {
 					time.Sleep(pause)
-					j.run(e)
+					j.run(e.resolver, e.inputs)
 					time.Sleep(pause)
-					e.finishJob(j)
+					e.state.finishJob(j)
 				}
-				e.queue.Done(lane)
+				e.state.scheduler.queue.Done(lane)
 			}
 		}()
 	}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubemirage/kubemirage/internal/compat"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/kinds"
@@ -53,6 +54,8 @@ type cluster struct {
 
 type replica struct {
 	*engine.Engine
+	*engine.Reader
+	*engine.Results
 	sources *memorySources
 	// inbox holds the changes that a lagging replica has not been given.
 	inbox   []func(*replica)
@@ -73,7 +76,9 @@ func inCluster(t *testing.T, test func(*cluster)) {
 // start runs a replica that has listed the present state. Each fetch of a payload takes fetchTime.
 func (c *cluster) start(limits engine.Limits, fetchTime time.Duration) *replica {
 	r := &replica{sources: newMemorySources(maps.Clone(c.objects), c.hasWidgets, fetchTime)}
-	r.Engine = engine.New(engine.Config{Sources: r.sources, HashKey: hashKey, Limits: limits, Annotations: c.honored})
+	r.Engine = engine.New(engine.Config{Sources: r.sources, HashKey: hashKey, Limits: limits})
+	r.Reader, r.Results = r.Engine.Reader, r.Engine.Results
+	compat.NewTranslator(c.honored, r.sources, r.Engine)
 	r.sources.listed = time.Now().Add(c.listTime)
 	r.sources.changed = r.SourceChanged
 	r.SetKinds(c.custom)

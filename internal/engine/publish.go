@@ -5,169 +5,177 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/store"
 )
 
-// confirmRemoval is how long an object must be unresolvable before it is removed. Inputs arrive over
-// separate watches, so a definition can be seen a moment before the source that was created for it.
-const confirmRemoval = 100 * time.Millisecond
-
-// doubt is a removal that waits for confirmation.
-type doubt struct {
-	// changed is when its cause arrived, and since when that was first resolved.
-	changed, since time.Time
-	// verdict keeps a costly failure in the resolver's memo until then.
-	verdict *verdict
+// finishJob stores a job's resolutions, and has the store commit the objects that they change.
+func (s *state) finishJob(j *job) {
+	if table := s.stage(j); table != nil {
+		table.Commit()
+	}
 }
 
-// finishJob files a job's verdicts and stages what they change.
-func (e *Engine) finishJob(j *job) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+// stage returns the table that it has staged updates in, or nil.
+func (s *state) stage(j *job) *store.Table {
+	s.Lock()
+	defer s.Unlock()
 	d := j.definition
-	e.jobs.Delete(j)
-	since := d.runningSince
-	d.runningSince = time.Time{}
-	if j.revision != d.revision {
-		d.queuedSince = since
-		return
+	s.scheduler.running.Delete(j)
+	since := d.work.runningSince
+	d.work.runningSince = time.Time{}
+	if j.revision != d.work.revision {
+		d.work.queuedSince = since
+		return nil
 	}
 
-	p := publication{
-		engine: e, definition: d, rivals: e.claims.of(d.spec), served: e.kinds[d.spec.VirtualKind],
-		since: since, now: time.Now(), tasks: len(j.tasks), waiting: map[[2]*verdict]*verdict{},
+	p := publisher{state: s, definition: d, competing: s.inputs.claims.of(d.spec), since: since, now: time.Now(), tasks: len(j.tasks)}
+	if served := s.inputs.kinds[d.spec.VirtualKind]; served != nil {
+		p.table = served.table
 	}
 	for _, t := range j.tasks {
-		switch current := e.namespaces.bySlot[t.slot]; {
-		case current == t.namespace && j.spec.Translation != nil && (t.holder == j.spec) != (p.rivals.winner(current) == d):
-			// A Projection took the name or gave it up meanwhile, which has marked this namespace.
-		case current == t.namespace:
-			p.publish(t)
-		case current != nil && current.UID == t.namespace.UID:
-			// Its change has marked every definition but a retired one, whose object would otherwise stay for ever.
-			e.markDirty(d, current.Name)
+		switch current := s.inputs.namespaces.byIndex[t.index]; {
+		case current == nil || current.UID != t.namespace.UID:
+			// The namespace went, and its objects with it.
+			delete(d.waits.removals, t.namespace.Name)
+		case current != t.namespace:
+			// Its change has queued every definition but a deleted one, whose object would otherwise stay for ever.
+			s.scheduler.markDirty(d, current.Name)
+		case d.work.isDirty(current.Name) && (t.holder == j.spec) != (p.competing.winner(current) == d):
+			// A Projection took the name or gave it up meanwhile, so the next job decides.
 		default:
-			// It went, and its objects with it.
-			delete(d.doubts, t.namespace.Name)
+			p.publish(t)
 		}
 	}
-	if d.resolved != j.spec {
-		d.resolved, d.unsettledSince = j.spec, time.Time{}
+	if !d.isResolved() {
+		d.results.setSpec(j.spec)
+		d.waits.unbrokenSince = time.Time{}
 	}
-	if p.served != nil {
+	if p.table != nil {
 		batch := store.Batch{Name: d.spec.VirtualName, Definition: d.spec.UID, Updates: p.updates}
-		if !d.unloaded {
-			batch.Seen = earliest(d.waitingSince, since)
+		if !d.loading {
+			batch.Seen = earliest(d.waits.since, since)
 		}
-		p.served.table.Stage(batch)
+		p.table.Stage(batch)
 	}
 
-	if p.doubted {
-		time.AfterFunc(confirmRemoval, func() { e.reviewDoubts(d) })
+	if p.needsReview {
+		time.AfterFunc(confirmRemoval, func() { s.reviewRemovals(d) })
 	}
 	for _, c := range j.missed {
-		e.invalidate(c, d)
+		s.invalidate(c, d)
 	}
-	e.reportTargets(j.spec, j.tasks)
-	e.settle(d)
+	s.subscribers.notifyTargets(j.spec, j.tasks)
+	s.resolutionsChanged(d)
+	return p.table
 }
 
-func (e *Engine) reviewDoubts(d *definition) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	maps.DeleteFunc(d.doubts, func(namespace string, _ doubt) bool {
-		_, exists := e.namespaces.slots[namespace]
+// reviewRemovals resolves again the namespaces whose object is about to be removed.
+func (s *state) reviewRemovals(d *definition) {
+	s.Lock()
+	defer s.Unlock()
+	maps.DeleteFunc(d.waits.removals, func(namespace string, _ pendingRemoval) bool {
+		_, exists := s.inputs.namespaces.indexes[namespace]
 		return !exists
 	})
-	e.markDirty(d, slices.Collect(maps.Keys(d.doubts))...)
-	e.settle(d)
+	s.scheduler.markDirty(d, slices.Collect(maps.Keys(d.waits.removals))...)
+	s.resolutionsChanged(d)
 }
 
-// publication turns one job's verdicts into updates for the store.
-type publication struct {
-	engine     *Engine
+// publisher turns one job's resolutions into updates for the store.
+type publisher struct {
+	state      *state
 	definition *definition
-	rivals     rivals
-	served     *servedKind // nil if the kind is not served
+	competing  competitors
+	table      *store.Table // nil if the kind is not served
 	// since is when the job's first change arrived.
 	since, now time.Time
 	tasks      int
 
 	updates []store.Update
-	// waiting holds what follows from a namespace's last verdict and a pending one.
-	waiting map[[2]*verdict]*verdict
-	doubted bool
+	// stillWaiting lets namespaces share the answer of keepWaiting, by their last resolution and their new one.
+	stillWaiting map[[2]*resolution]*resolution
+	// needsReview says that some removal has yet to be confirmed.
+	needsReview bool
 }
 
 // publish writes an object only where the definition holds its name, and removes one also where no
 // definition does. So when a name changes hands, the old object stays until the new one replaces it.
-func (p *publication) publish(t task) {
-	d, v := p.definition, t.verdict
-	if v != nil && v.pending {
-		v = p.goOnWaiting(t)
+func (p *publisher) publish(t task) {
+	d, r := p.definition, t.resolution
+	if r.isPending() {
+		r = p.keepWaiting(t)
 	}
-	if v != nil && v.pending {
-		delete(d.doubts, t.namespace.Name)
-		p.engine.setVerdict(d, t.slot, v)
-		return
-	}
-	v = p.limit(v)
-	if t.holder == d.spec || p.rivals.winner(t.namespace) == nil {
-		if v.result() == nil && !p.confirmed(t, v) {
-			return
+	if !r.isPending() {
+		r = p.state.chargeQuota(d, r)
+		if t.holder == d.spec || p.competing.winner(t.namespace) == nil {
+			if r.result() == nil && !p.confirmRemoval(t, r) {
+				return
+			}
+			if p.updates == nil {
+				p.updates = make([]store.Update, 0, p.tasks)
+			}
+			p.updates = append(p.updates, store.Update{Namespace: t.namespace, Result: r.result()})
 		}
-		if p.updates == nil {
-			p.updates = make([]store.Update, 0, p.tasks)
-		}
-		p.updates = append(p.updates, store.Update{Namespace: t.namespace, Result: v.result()})
 	}
-	delete(d.doubts, t.namespace.Name)
-	p.engine.setVerdict(d, t.slot, v)
+	delete(d.waits.removals, t.namespace.Name)
+	p.state.setResolution(d, t.index, r)
 }
 
-// limit counts a Projection's result towards its namespace's limits, and turns one that is over them into a failure.
-func (p *publication) limit(v *verdict) *verdict {
-	d := p.definition
-	if d.isClusterWide() || d.retired {
-		return v
-	}
-	var size int64
-	if v.result() != nil {
-		size = int64(v.result().Size)
-	}
-	if size != d.size {
-		d.size = size
-		p.engine.applyLimits(d.key.Namespace)
-	}
-	if v.result() == nil || d.refusal == admitted {
-		return v
-	}
-	return &verdict{outcome: &resolve.Outcome{Failure: p.engine.limits.failure(d.refusal)}, reads: v.reads}
-}
-
-// confirmed reports whether a namespace's object, if it has one, may be removed now. If not, it is in doubt.
-func (p *publication) confirmed(t task, v *verdict) bool {
+// confirmRemoval reports whether a namespace's object, if it has one, may be removed now. If not, its removal is pending.
+func (p *publisher) confirmRemoval(t task, r *resolution) bool {
 	d, name := p.definition, t.namespace.Name
-	if p.served == nil {
+	if p.table == nil {
 		return true
 	}
-	if _, visible := p.served.table.Get(name, d.spec.VirtualName); !visible && d.verdictAt(t.slot).result() == nil {
+	if d.results.at(t.index).result() == nil {
+		if _, visible := p.table.Get(name, d.spec.VirtualName); !visible {
+			return true
+		}
+	}
+	earlier, isPending := d.waits.removals[name]
+	switch {
+	case !isPending:
+		if d.waits.removals == nil {
+			d.waits.removals = map[string]pendingRemoval{}
+		}
+		d.waits.removals[name] = pendingRemoval{p.since, p.now, r}
+	case p.now.Sub(earlier.since) < confirmRemoval:
+		return false
+	case !p.state.inputs.sources.Link().Settling:
 		return true
 	}
-	if earlier, doubted := d.doubts[name]; doubted {
-		return p.now.Sub(earlier.since) >= confirmRemoval && !p.settling()
-	}
-	if d.doubts == nil {
-		d.doubts = map[string]doubt{}
-	}
-	d.doubts[name], p.doubted = doubt{p.since, p.now, v}, true
+	// It is new, or an outage began while the job ran.
+	p.needsReview = true
 	return false
 }
 
-// settling reports whether an outage began while the job ran. Its doubts are then reviewed once more.
-func (p *publication) settling() bool {
-	settling := p.engine.sources.Link().Settling
-	p.doubted = p.doubted || settling
-	return settling
+// keepWaiting returns what to store for a resolution that is pending: the last outcome, or sourcesNeverSettle.
+func (p *publisher) keepWaiting(t task) *resolution {
+	last := p.definition.results.at(t.index)
+	removal, isBeingRemoved := p.definition.waits.removals[t.namespace.Name]
+	if known := p.stillWaiting[[2]*resolution{last, t.resolution}]; known != nil && !isBeingRemoved {
+		return known
+	}
+
+	r := &resolution{dependencies: t.resolution.dependencies, pending: true, wait: namespaceWait{since: p.since}}
+	if last != nil {
+		r.outcome = last.outcome
+		if last.pending || last.outcome == sourcesNeverSettle && !t.resolution.clusterIsLate {
+			r.wait = last.wait
+		}
+	}
+	r.wait.since = earliest(r.wait.since, removal.changed)
+	if r.wait.attempts++; t.resolution.clusterIsLate {
+		r.wait.attempts = 0
+	}
+	if r.wait.attempts > maxAttempts && p.now.Sub(r.wait.since) > tenantPatience {
+		r.outcome, r.pending = sourcesNeverSettle, false
+	}
+	if !isBeingRemoved {
+		if p.stillWaiting == nil {
+			p.stillWaiting = map[[2]*resolution]*resolution{}
+		}
+		p.stillWaiting[[2]*resolution{last, t.resolution}] = r
+	}
+	return r
 }

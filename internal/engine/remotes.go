@@ -89,7 +89,12 @@ func (s *remotes) run(ctx context.Context, name string, sources *source.Remote) 
 		}
 		s.engine.HealthChanged(name)
 		fault := sources.Health().Fault
-		metrics.SourceClusterUp.WithLabelValues(name).Set(float64(flag(fault == nil)))
+		up := metrics.SourceClusterUp.WithLabelValues(name)
+		if fault == nil {
+			up.Set(1)
+		} else {
+			up.Set(0)
+		}
 		if fault != nil && (last == nil || last.Reason != fault.Reason) {
 			klog.InfoS("A source cluster cannot be read", "cluster", name, "reason", fault.Reason, "cause", fault.Message)
 		} else if fault == nil && last != nil {

@@ -13,51 +13,11 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// SetShare adds or updates a Share, which must not be modified afterwards.
-func (e *Engine) SetShare(share *v1alpha1.Share) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	resource := sharedResource(share)
-	if i, found := searchShares(e.shares[resource], share.Namespace, share.Name); found {
-		if known := e.shares[resource][i]; known.UID == share.UID && known.Generation == share.Generation {
-			return
-		}
-	}
-	e.removeShare(share.Namespace, share.Name)
-	i, _ := searchShares(e.shares[resource], share.Namespace, share.Name)
-	e.shares[resource] = slices.Insert(slices.Clip(e.shares[resource]), i, share)
-	e.announce(change{subject: sharesOf(resource), namespace: share.Namespace})
-}
+// shareIndex holds the Shares by the resource that they share. Each list is sorted, and is replaced rather than modified.
+type shareIndex map[schema.GroupResource][]*v1alpha1.Share
 
-// DeleteShare removes a Share.
-func (e *Engine) DeleteShare(namespace, name string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.removeShare(namespace, name)
-}
-
-func (e *Engine) removeShare(namespace, name string) {
-	for resource, shares := range e.shares {
-		i, found := searchShares(shares, namespace, name)
-		if !found {
-			continue
-		}
-		if e.shares[resource] = slices.Concat(shares[:i], shares[i+1:]); len(shares) == 1 {
-			delete(e.shares, resource)
-		}
-		e.announce(change{subject: sharesOf(resource), namespace: namespace})
-	}
-}
-
-// sharesIn returns the Shares of a resource in one namespace, or in all.
-func (e *Engine) sharesIn(resource schema.GroupResource, namespace string) []*v1alpha1.Share {
-	shares := e.shares[resource]
-	if namespace != "" {
-		start, _ := searchShares(shares, namespace, "")
-		shares = shares[start:]
-		shares = shares[:sort.Search(len(shares), func(i int) bool { return shares[i].Namespace != namespace })]
-	}
-	return slices.Clip(shares)
+func sharedResource(share *v1alpha1.Share) schema.GroupResource {
+	return schema.GroupResource{Group: share.Spec.Source.Group, Resource: share.Spec.Source.Resource}
 }
 
 func searchShares(shares []*v1alpha1.Share, namespace, name string) (int, bool) {
@@ -66,21 +26,54 @@ func searchShares(shares []*v1alpha1.Share, namespace, name string) (int, bool) 
 	})
 }
 
-func sharedResource(share *v1alpha1.Share) schema.GroupResource {
-	return schema.GroupResource{Group: share.Spec.Source.Group, Resource: share.Spec.Source.Resource}
+// has reports whether this generation of a Share is known.
+func (x shareIndex) has(share *v1alpha1.Share) bool {
+	shares := x[sharedResource(share)]
+	i, found := searchShares(shares, share.Namespace, share.Name)
+	return found && shares[i].UID == share.UID && shares[i].Generation == share.Generation
+}
+
+func (x shareIndex) add(share *v1alpha1.Share) {
+	resource := sharedResource(share)
+	i, _ := searchShares(x[resource], share.Namespace, share.Name)
+	x[resource] = slices.Insert(slices.Clip(x[resource]), i, share)
+}
+
+// remove returns the resource that the Share was of.
+func (x shareIndex) remove(namespace, name string) (of schema.GroupResource, found bool) {
+	for resource, shares := range x {
+		if i, found := searchShares(shares, namespace, name); found {
+			if x[resource] = slices.Concat(shares[:i], shares[i+1:]); len(shares) == 1 {
+				delete(x, resource)
+			}
+			return resource, true
+		}
+	}
+	return of, false
+}
+
+// in returns the Shares of a resource in one namespace, or in all.
+func (x shareIndex) in(resource schema.GroupResource, namespace string) []*v1alpha1.Share {
+	shares := x[resource]
+	if namespace != "" {
+		start, _ := searchShares(shares, namespace, "")
+		shares = shares[start:]
+		shares = shares[:sort.Search(len(shares), func(i int) bool { return shares[i].Namespace != namespace })]
+	}
+	return slices.Clip(shares)
 }
 
 // CheckShare returns why a Share covers nothing, or nil. Its only error is input.ErrPending. It looks
 // for the object only among ConfigMaps and Secrets, since a Share alone does not start a watch.
-func (e *Engine) CheckShare(share *v1alpha1.Share) (*resolve.Failure, error) {
-	if !e.started.Load() {
+func (r *Results) CheckShare(share *v1alpha1.Share) (*resolve.Failure, error) {
+	if !r.inputs.listed.Load() {
 		return nil, input.ErrPending
 	}
 	resource := sharedResource(share)
-	if e.servesResource(resource) {
+	if slices.ContainsFunc(r.inputs.allKinds(), func(served *servedKind) bool { return served.kind.GroupResource() == resource }) {
 		return nil, nil // no failure
 	}
-	kind, known, err := e.sources.Resource(resource)
+	kind, known, err := r.inputs.sources.Resource(resource)
 	switch {
 	case err != nil:
 		return nil, err
@@ -92,7 +85,7 @@ func (e *Engine) CheckShare(share *v1alpha1.Share) (*resolve.Failure, error) {
 			"%s are not in any namespace; share one with the annotation %s", resource, v1alpha1.AnnotationShareWith)}, nil
 	}
 	if name := share.Spec.Source.Name; name != "" && slices.Contains(alwaysWatched, kind) {
-		if found, err := e.sources.Find(kind, input.Query{Namespace: share.Namespace, Name: name}); err != nil {
+		if found, err := r.inputs.sources.Find(kind, input.Query{Namespace: share.Namespace, Name: name}); err != nil {
 			return nil, input.ErrPending
 		} else if len(found) == 0 {
 			return &resolve.Failure{Reason: v1alpha1.ReasonSourceNotFound, Message: fmt.Sprintf(
@@ -102,26 +95,24 @@ func (e *Engine) CheckShare(share *v1alpha1.Share) (*resolve.Failure, error) {
 	return nil, nil // no failure
 }
 
-var alwaysWatched = []input.Kind{input.ConfigMaps, input.Secrets}
-
-// reportShares tells subscribers of the Shares whose check may differ now that an object came or went.
-func (e *Engine) reportShares(kind schema.GroupKind, object *input.Meta) {
+// notifyShares tells subscribers of the Shares whose check may differ now that an object came or went.
+func (s *state) notifyShares(kind schema.GroupKind, object *input.Meta) {
 	for _, watched := range alwaysWatched {
 		if watched.GroupKind() != kind {
 			continue
 		}
-		for _, share := range e.sharesIn(watched.GroupResource(), object.Namespace) {
+		for _, share := range s.inputs.shares.in(watched.GroupResource(), object.Namespace) {
 			if share.Spec.Source.Name == object.Name {
-				e.report(Key{KindShare, share.Namespace, share.Name})
+				s.subscribers.notify(Key{KindShare, share.Namespace, share.Name})
 			}
 		}
 	}
 }
 
-func (e *Engine) reportAllShares() {
-	for _, shares := range e.shares {
+func (s *state) notifyAllShares() {
+	for _, shares := range s.inputs.shares {
 		for _, share := range shares {
-			e.report(Key{KindShare, share.Namespace, share.Name})
+			s.subscribers.notify(Key{KindShare, share.Namespace, share.Name})
 		}
 	}
 }

@@ -8,88 +8,78 @@ import (
 )
 
 const (
-	// maxTurns, together with tenantPatience, ends a wait that only changing sources keep up.
-	maxTurns = 100
+	// confirmRemoval is how long an object must be unresolvable before it is removed. Inputs arrive over
+	// separate watches, so a definition can be seen a moment before the source that was created for it.
+	confirmRemoval = 100 * time.Millisecond
+	// maxAttempts, together with tenantPatience, ends a wait that only changing sources keep up.
+	maxAttempts = 100
 	// reportPatience is how long overlapping waits may hold back a definition's Report.
 	reportPatience = 5 * time.Second
 )
 
-// waitState is a namespace's time without an outcome.
-type waitState struct {
-	// since is when the change arrived that began it.
-	since time.Time
-	// turns counts the last resolutions that lacked only payloads which the cluster was not late with.
-	turns int
+// waits is what one definition is waiting for.
+type waits struct {
+	// pending holds the resolutions that wait for a source, with the number of their namespaces.
+	pending map[*resolution]int
+	// removals holds the namespaces whose object is about to be removed.
+	removals map[string]pendingRemoval
+	// since is when the oldest of those began, and unbrokenSince when the definition last waited for nothing. Both are zero if it waits for nothing.
+	since, unbrokenSince time.Time
 }
 
-// restless ends such a wait. Otherwise a tenant could keep a withdrawn share's data served, and
+// pendingRemoval waits for confirmRemoval to pass.
+type pendingRemoval struct {
+	// changed is when its cause arrived, and since when that was first resolved.
+	changed, since time.Time
+	// resolution keeps a costly failure in the resolver's cache until then.
+	resolution *resolution
+}
+
+// namespaceWait is one namespace's time without an outcome.
+type namespaceWait struct {
+	// since is when the change arrived that began it.
+	since time.Time
+	// attempts counts the resolutions in a row that found a source changed again, although the cluster answered in time.
+	attempts int
+}
+
+// sourcesNeverSettle ends a wait of too many attempts. Otherwise a tenant could keep a withdrawn share's data served, and
 // hold up the readers of all namespaces, by changing its sources faster than they can be fetched.
-var restless = &resolve.Outcome{Failure: &resolve.Failure{
+var sourcesNeverSettle = &resolve.Outcome{Failure: &resolve.Failure{
 	Reason: v1alpha1.ReasonLimitExceeded, Message: "its sources keep changing faster than they can be read; select fewer, or change them less often",
 }}
 
-// goOnWaiting returns what to file for a resolution that is pending: the last outcome, or restless.
-func (p *publication) goOnWaiting(t task) *verdict {
-	last := p.definition.verdictAt(t.slot)
-	doubt, doubted := p.definition.doubts[t.namespace.Name]
-	if known := p.waiting[[2]*verdict{last, t.verdict}]; known != nil && !doubted {
-		return known
-	}
-
-	v := &verdict{reads: t.verdict.reads, pending: true, wait: waitState{since: p.since}}
-	if last != nil {
-		v.outcome = last.outcome
-	}
-	if last != nil && (last.pending || last.outcome == restless && !t.verdict.late) {
-		v.wait = last.wait
-	}
-	if doubted {
-		v.wait.since = earliest(v.wait.since, doubt.changed)
-	}
-	if v.wait.turns++; t.verdict.late {
-		v.wait.turns = 0
-	}
-	if v.wait.turns > maxTurns && p.now.Sub(v.wait.since) > tenantPatience {
-		v.outcome, v.pending = restless, false
-	}
-	if !doubted {
-		p.waiting[[2]*verdict{last, t.verdict}] = v
-	}
-	return v
-}
-
-// countWaiting keeps the number of namespaces that have a pending verdict.
-func (d *definition) countWaiting(v *verdict, more int) {
-	if v == nil || !v.pending {
+func (w *waits) count(r *resolution, more int) {
+	if !r.isPending() {
 		return
 	}
-	if d.waiting == nil {
-		d.waiting = map[*verdict]int{}
+	if w.pending == nil {
+		w.pending = map[*resolution]int{}
 	}
-	if d.waiting[v] += more; d.waiting[v] == 0 {
-		delete(d.waiting, v)
-	}
-}
-
-// reviewWaits goes by the waits that are still open, so that short ones which overlap do not add up.
-func (d *definition) reviewWaits() {
-	d.waitingSince = time.Time{}
-	for v := range d.waiting {
-		d.waitingSince = earliest(d.waitingSince, v.wait.since)
-	}
-	for _, doubt := range d.doubts {
-		d.waitingSince = earliest(d.waitingSince, doubt.changed)
-	}
-	if d.waitingSince.IsZero() {
-		d.unsettledSince = time.Time{}
-	} else if d.unsettledSince.IsZero() {
-		d.unsettledSince = time.Now()
+	if w.pending[r] += more; w.pending[r] == 0 {
+		delete(w.pending, r)
 	}
 }
 
-// isReportable is also true while a definition waits, if the waits keep being new ones.
-func (d *definition) isReportable() bool {
-	return d.resolved == d.spec && (d.waitingSince.IsZero() || d.waitingSince.Sub(d.unsettledSince) > reportPatience)
+// review goes by the waits that are still open, so that short ones which overlap do not add up.
+func (w *waits) review() {
+	w.since = time.Time{}
+	for r := range w.pending {
+		w.since = earliest(w.since, r.wait.since)
+	}
+	for _, removal := range w.removals {
+		w.since = earliest(w.since, removal.changed)
+	}
+	if w.since.IsZero() {
+		w.unbrokenSince = time.Time{}
+	} else if w.unbrokenSince.IsZero() {
+		w.unbrokenSince = time.Now()
+	}
+}
+
+// allowReport is also true during a wait, if there has been one new wait after another for long.
+func (w *waits) allowReport() bool {
+	return w.since.IsZero() || w.since.Sub(w.unbrokenSince) > reportPatience
 }
 
 // earliest passes over zero times.

@@ -94,7 +94,7 @@ func TestShortWaitsThatOverlapHoldUpNeitherReadersNorStatus(t *testing.T) {
 			c.put(input.ConfigMaps, noisy[(round+2)%4], "own", `data: {level: info}`)
 			time.Sleep(80 * time.Millisecond)
 		}
-		assert.Less(c.t, r.Census().Backlog, 1.0)
+		assert.Less(c.t, r.Stats().Backlog, 1.0)
 		report, known := r.Report(key)
 		require.True(c.t, known)
 		assert.EqualValues(c.t, 5, report.Served+report.Failing)

@@ -26,12 +26,12 @@ var (
 		Name: "kubemirage_copy_operations_total",
 		Help: "Copies that were written or deleted, and workloads that were restarted.",
 	}, []string{"operation"})
-	copyCensus copiesCollector
+	copyStats copiesCollector
 )
 
 func init() {
 	legacyregistry.MustRegister(copyOperations)
-	legacyregistry.CustomMustRegister(&copyCensus)
+	legacyregistry.CustomMustRegister(&copyStats)
 	// At zero, so that a rate sees the first of each.
 	for _, operation := range []CopyOperation{CopyWrite, CopyDelete, WorkloadRestart} {
 		copyOperations.WithLabelValues(string(operation))
@@ -47,8 +47,8 @@ func (o CopyOperation) Count(err error) {
 
 // ReportCopies has count called at each scrape, until stop is.
 func ReportCopies(count func() Copies) (stop func()) {
-	copyCensus.count.Store(&count)
-	return func() { copyCensus.count.Store(nil) }
+	copyStats.count.Store(&count)
+	return func() { copyStats.count.Store(nil) }
 }
 
 type copiesCollector struct {

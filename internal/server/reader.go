@@ -16,7 +16,7 @@ import (
 
 // reader gives the registry one kind's objects from the engine.
 type reader struct {
-	engine *engine.Engine
+	engine *engine.Reader
 	kind   *kinds.Kind
 }
 

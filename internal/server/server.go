@@ -15,6 +15,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kubemirage/kubemirage/internal/catalog"
+	"github.com/kubemirage/kubemirage/internal/compat"
 	"github.com/kubemirage/kubemirage/internal/controller/apiservice"
 	"github.com/kubemirage/kubemirage/internal/controller/copier"
 	"github.com/kubemirage/kubemirage/internal/controller/status"
@@ -70,11 +71,10 @@ func Run(ctx context.Context, o *Options) error {
 		Sources:     sources,
 		HashKey:     key,
 		ClusterName: o.ClusterName,
-		Annotations: o.Annotations,
 		Limits:      engine.Limits{Projections: o.NamespaceProjections, Bytes: o.NamespaceBytes.Value()},
 	})
-
-	if err := metrics.RegisterCensus(objects.Census); err != nil {
+	translator := compat.NewTranslator(o.Annotations, sources, objects)
+	if err := metrics.RegisterStats(objects.Results.Stats); err != nil {
 		return err
 	}
 
@@ -85,7 +85,7 @@ func Run(ctx context.Context, o *Options) error {
 	}
 	routes := &router.Router{
 		Serializer: api.Serializer,
-		Reader:     func(kind *kinds.Kind) registry.Reader { return reader{objects, kind} },
+		Reader:     func(kind *kinds.Kind) registry.Reader { return reader{objects.Reader, kind} },
 	}
 	groups, err := catalog.New(cluster, o.ReferenceAPIService, func(groups []*catalog.Group) { o.publish(groups, objects, routes) })
 	if err != nil {
@@ -109,8 +109,10 @@ func Run(ctx context.Context, o *Options) error {
 	events := newEventRecorder(ctx, kube)
 	writers := []func(context.Context){
 		apiServices.Run,
-		func(ctx context.Context) { status.Run(ctx, objects, stored, events) },
-		func(ctx context.Context) { copier.Run(ctx, objects, copies, events, mark.NewKey(key), o.Copies) },
+		func(ctx context.Context) { status.Run(ctx, objects.Results, stored, events) },
+		func(ctx context.Context) {
+			copier.Run(ctx, objects.Results, translator, copies, events, mark.NewKey(key), o.Copies)
+		},
 	}
 
 	// A stopping replica gives up the Lease at once, and follows the cluster until it has served its last request.
@@ -147,7 +149,7 @@ func addReadiness(api *genericapiserver.GenericAPIServer, objects *engine.Engine
 		if objects.Ready() {
 			return nil
 		}
-		return fmt.Errorf("waiting for the list of %s", cmp.Or(objects.Link().Down, "namespaces, definitions and sources"))
+		return fmt.Errorf("waiting for the list of %s", cmp.Or(objects.Results.Link().Down, "namespaces, definitions and sources"))
 	}))
 }
 

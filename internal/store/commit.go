@@ -31,24 +31,24 @@ type Update struct {
 
 func compareUpdates(a, b Update) int { return strings.Compare(a.Namespace.Name, b.Namespace.Name) }
 
-// Stage takes over a batch. It is committed at once if the table was quiet, and otherwise at the
-// next tick, since two contents of one object must never share a version.
+// Stage takes over a batch, which Commit then makes readable. It never waits for a commit.
 func (t *Table) Stage(batch Batch) {
 	if len(batch.Updates) == 0 {
 		return
 	}
 	slices.SortFunc(batch.Updates, compareUpdates)
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.stagedMu.Lock()
+	defer t.stagedMu.Unlock()
 	t.staged = append(t.staged, batch)
-	t.scheduleCommit()
 }
 
 // StageRemoval removes every object of a namespace, including those that are only staged.
 func (t *Table) StageRemoval(namespace *input.Namespace) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	t.stagedMu.Lock()
+	defer t.stagedMu.Unlock()
 	names := sets.New[string]()
 	if b := t.buckets[namespace.Name]; b != nil {
 		for _, object := range b.objects {
@@ -63,11 +63,14 @@ func (t *Table) StageRemoval(namespace *input.Namespace) {
 	for _, name := range sets.List(names) {
 		t.staged = append(t.staged, Batch{Name: name, Updates: []Update{{Namespace: namespace}}})
 	}
-	t.scheduleCommit()
 }
 
-func (t *Table) scheduleCommit() {
-	if t.commitTimer != nil || len(t.staged) == 0 {
+// Commit makes what is staged readable: at once if the table was quiet, and otherwise at the
+// next tick, since two contents of one object must never share a version.
+func (t *Table) Commit() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.commitTimer != nil || !t.hasStaged() {
 		return
 	}
 	wait := time.Until((t.tick + 1).start())
@@ -84,8 +87,24 @@ func (t *Table) scheduleCommit() {
 	})
 }
 
+func (t *Table) takeStaged() (staged []Batch) {
+	t.stagedMu.Lock()
+	defer t.stagedMu.Unlock()
+	staged, t.staged = t.staged, nil
+	return staged
+}
+
+func (t *Table) hasStaged() bool {
+	t.stagedMu.Lock()
+	defer t.stagedMu.Unlock()
+	return len(t.staged) > 0
+}
+
 // Flush returns once all that was staged before the call can be read.
 func (t *Table) Flush() {
+	if t.hasStaged() {
+		t.Commit()
+	}
 	t.mu.RLock()
 	waiting := t.commitTimer
 	t.mu.RUnlock()
@@ -100,8 +119,9 @@ func (t *Table) Flush() {
 func (t *Table) commit() {
 	now := time.Now()
 	at := max(tickAt(now), t.tick+1)
-	dropSuperseded(t.staged)
-	for _, batch := range t.staged {
+	staged := t.takeStaged()
+	dropSuperseded(staged)
+	for _, batch := range staged {
 		if r := t.apply(batch, at); len(r.namespaces) > 0 {
 			t.tick = at
 			t.notify(r, t.history.end())
@@ -111,7 +131,6 @@ func (t *Table) commit() {
 			}
 		}
 	}
-	t.staged = nil
 	t.history.trim(now)
 }
 

@@ -37,6 +37,7 @@ func stage(table *Table, name string, content uint64, namespaces ...string) {
 		batch.Updates = append(batch.Updates, Update{&input.Namespace{Name: namespace, UID: types.UID(namespace)}, result})
 	}
 	table.Stage(batch)
+	table.Commit()
 }
 
 // write is stage, in a commit of its own.

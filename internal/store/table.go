@@ -27,11 +27,14 @@ type Table struct {
 	sorted      []*bucket
 	digest      uint64
 	tick        tick // every later commit has a later tick
-	staged      []Batch
 	commitTimer *time.Timer
 	history     history
 	watchers    map[string]sets.Set[*Watcher] // by namespace; the empty one for all
 	closed      bool
+
+	// stagedMu is taken after mu.
+	stagedMu sync.Mutex
+	staged   []Batch
 }
 
 // bucket holds one namespace's objects, sorted by name. It is never empty.
@@ -83,7 +86,7 @@ func (t *Table) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.closed = true
-	t.staged = nil
+	t.takeStaged()
 	for _, watchers := range t.watchers {
 		for w := range watchers {
 			w.wake()

@@ -16,15 +16,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/kubemirage/kubemirage/internal/compat"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
-	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/mark"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/resolve"
-	"github.com/kubemirage/kubemirage/internal/translate"
 )
 
 const (
@@ -38,13 +37,11 @@ const (
 // controller writes and deletes copies. Its methods in this file say which copies an event bears on.
 type controller struct {
 	*Clients
-	options      Options
-	key          *mark.Key
-	results      results
-	sources      sources
-	honoredKinds []input.Kind
-	// annotationOptions say which namespaces may push, and where to.
-	annotationOptions translate.Options
+	options    Options
+	key        *mark.Key
+	results    results
+	sources    sources
+	translator *compat.Translator
 
 	plans     *planner
 	copies    *copyCache
@@ -60,17 +57,14 @@ type controller struct {
 	copyRate *rate.Limiter
 }
 
-// Run keeps copies up to date until the context ends. Only one replica may run it.
-func Run(ctx context.Context, e Engine, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
-	if !await(ctx, e.Ready) {
-		return
-	}
+// Run keeps copies up to date until the context ends. Only one replica may run it, once the engine is ready.
+func Run(ctx context.Context, e Engine, translator *compat.Translator, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
 	var running sync.WaitGroup
 	defer running.Wait()
 
 	c := &controller{
-		Clients: clients, options: options, key: key, results: e, sources: e, honoredKinds: e.HonoredKinds(),
-		annotationOptions: e.AnnotationOptions(), memories: newMemories(), urgent: newCopyQueue(), bulk: newCopyQueue(),
+		Clients: clients, options: options, key: key, results: e, sources: e, translator: translator,
+		memories: newMemories(), urgent: newCopyQueue(), bulk: newCopyQueue(),
 	}
 	if options.CopyRate > 0 {
 		c.copyRate = rate.NewLimiter(rate.Limit(options.CopyRate), 1)
@@ -107,12 +101,12 @@ func Run(ctx context.Context, e Engine, clients *Clients, events record.EventRec
 			return c.copies.get(keyOfReference(namespace, r)).isHeld()
 		})
 	})
-	if len(c.honoredKinds) > 0 {
+	if len(translator.Kinds()) > 0 {
 		// No watch of stored definitions tells of the translated ones.
 		for _, key := range e.DefinitionKeys() {
 			c.plans.queue.Add(key)
 		}
-		running.Go(func() { warnOfAnnotations(ctx, e, events) })
+		running.Go(func() { warnOfAnnotations(ctx, translator, e, events) })
 	}
 	watches.run(ctx, &running)
 }

@@ -12,18 +12,15 @@ import (
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/source"
-	"github.com/kubemirage/kubemirage/internal/translate"
 )
 
 const pollInterval = 50 * time.Millisecond
 
-// Engine is all that the copier asks of *engine.Engine, which documents the methods.
+// Engine is all that the copier asks of *engine.Results, which documents the methods.
 // Only Run sees the whole; each part of the copier gets the side that it needs.
 type Engine interface {
 	results
 	sources
-	annotations
-	Ready() bool
 	Subscribe(changed func(engine.Key)) (cancel func())
 	SubscribeTargets(changed func(spec *resolve.Definition, namespaces iter.Seq[string], count int)) (cancel func())
 }
@@ -35,6 +32,9 @@ type results interface {
 	Target(spec *resolve.Definition, namespace string) engine.Target
 	TargetNames(spec *resolve.Definition) []string
 	Namespace(name string) *input.Namespace
+	Namespaces() []*input.Namespace
+	DefinitionKeys() []engine.Key
+	Report(key engine.Key) (engine.Report, bool)
 	StoredKind(kind schema.GroupVersionKind) (input.Kind, error)
 }
 
@@ -44,17 +44,6 @@ type sources interface {
 	IsSource(kind input.Kind, object *input.Meta) (bool, error)
 	IsWithdrawn(kind schema.GroupKind, namespace, name, record string) bool
 	HasOwnerlessCopies(kind input.Kind) bool
-	Namesakes(kind input.Kind, name string) []*input.Meta
-}
-
-// annotations is about the definitions that other tools' annotations stand for.
-type annotations interface {
-	HonoredKinds() []input.Kind
-	AnnotationOptions() translate.Options
-	DefinitionKeys() []engine.Key
-	Annotated() []*translate.Annotated
-	Namespaces() []*input.Namespace
-	Report(key engine.Key) (engine.Report, bool)
 }
 
 // await waits for a condition, and returns false if the context ends first.

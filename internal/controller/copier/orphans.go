@@ -26,7 +26,7 @@ func (s *copySync) removeOrphan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	switch s.annotationOptions.FateOf(orphan) {
+	switch s.translator.Options.FateOf(orphan) {
 	case translate.Delete:
 		return s.withdraw(ctx, decision.PushEnded)
 	case translate.Release:

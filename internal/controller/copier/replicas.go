@@ -38,7 +38,7 @@ func (p *plan) isTranslatedPush() bool { return p.spec.Translation != nil && !p.
 func (s *copySync) replicaObstacle(p *plan) string {
 	source, _ := p.spec.SoleSource()
 	namesakes := func() []*input.Meta {
-		return s.annotationOptions.PossibleSources(source, s.sources.Namesakes(p.kind, s.name))
+		return s.translator.Options.PossibleSources(source, s.translator.Namesakes(p.kind, s.name))
 	}
 	switch replica := s.existing.replica; {
 	case p.spec.Pulls() && !replica.IsPulled(), p.isTranslatedPush() && replica.IsPulled():

@@ -17,14 +17,13 @@ import (
 
 // reporter is told how the work on each copy ended, and turns that into statuses and metrics.
 type reporter struct {
-	results     results
-	annotations annotations
-	metadata    metadata.Interface
-	events      record.EventRecorder
-	plans       *planner
-	copies      *copyCache
-	consumers   *consumer.Consumers
-	queue       work.Queue[engine.Key]
+	results   results
+	metadata  metadata.Interface
+	events    record.EventRecorder
+	plans     *planner
+	copies    *copyCache
+	consumers *consumer.Consumers
+	queue     work.Queue[engine.Key]
 	// resting holds the definitions whose condition was written a moment ago.
 	resting *utilcache.Expiring
 
@@ -34,9 +33,9 @@ type reporter struct {
 	stalled string
 }
 
-func newReporter(e Engine, client metadata.Interface, events record.EventRecorder, plans *planner, copies *copyCache, consumers *consumer.Consumers) *reporter {
+func newReporter(e results, client metadata.Interface, events record.EventRecorder, plans *planner, copies *copyCache, consumers *consumer.Consumers) *reporter {
 	return &reporter{
-		results: e, annotations: e, metadata: client, events: events, plans: plans, copies: copies, consumers: consumers,
+		results: e, metadata: client, events: events, plans: plans, copies: copies, consumers: consumers,
 		queue: work.NewQueue[engine.Key](), resting: utilcache.NewExpiring(), faults: map[task]fault{},
 	}
 }

@@ -110,7 +110,7 @@ func (s *copySync) use() consumer.Use { return s.demand.Use(s.target, s.kind, s.
 
 // hasPushEnded reports whether no honoured annotation, and no stored definition, asks for a pushed copy any more.
 func (s *copySync) hasPushEnded() bool {
-	return slices.Contains(s.honoredKinds, s.watch.kind) && (s.holder == nil || !s.holder.Targets(s.target)) &&
+	return slices.Contains(s.translator.Kinds(), s.watch.kind) && (s.holder == nil || !s.holder.Targets(s.target)) &&
 		!s.plans.isTakenOver(s.copyKey, s.target, s.existing.replica.Source)
 }
 

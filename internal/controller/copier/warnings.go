@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/kubemirage/kubemirage/internal/compat"
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/translate"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -23,7 +24,7 @@ const (
 )
 
 // warnOfAnnotations sends one event for each fault in an object's annotations, until the context ends.
-func warnOfAnnotations(ctx context.Context, from annotations, events record.EventRecorder) {
+func warnOfAnnotations(ctx context.Context, from *compat.Translator, results results, events record.EventRecorder) {
 	type warned struct {
 		of       *translate.Annotated
 		warnings []string
@@ -34,7 +35,7 @@ func warnOfAnnotations(ctx context.Context, from annotations, events record.Even
 		for _, a := range from.Annotated() {
 			known := last[a.Meta.UID]
 			if known.of != a {
-				warnings := a.Warnings(from.Namespaces())
+				warnings := a.Warnings(results.Namespaces())
 				warnings = warnings[:min(len(warnings), maxWarnings)]
 				for _, warning := range warnings {
 					if !slices.Contains(known.warnings, warning) {
@@ -61,7 +62,7 @@ func (r *reporter) warnOfFailure(p *plan) {
 		reason, message = condition.Reason, condition.Message
 	}
 	if reason == v1alpha1.ReasonNotServed {
-		report, known := r.annotations.Report(p.key)
+		report, known := r.results.Report(p.key)
 		if !known {
 			r.statusChanged(p.key)
 			return

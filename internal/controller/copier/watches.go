@@ -102,7 +102,7 @@ func (k *watchKeeper) stateOf(p *plan) (s watchState) {
 func (k *watchKeeper) follow(ctx context.Context, running *sync.WaitGroup, plans []*plan) {
 	var need consumer.Need
 	wanted := map[schema.GroupKind]input.Kind{}
-	for _, kind := range k.honoredKinds {
+	for _, kind := range k.translator.Kinds() {
 		wanted[kind.GroupKind()] = kind
 	}
 	for _, kind := range []input.Kind{input.ConfigMaps, input.Secrets} {

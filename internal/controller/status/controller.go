@@ -34,7 +34,7 @@ const (
 )
 
 type controller struct {
-	engine             *engine.Engine
+	engine             *engine.Results
 	client             versioned.Interface
 	events             record.EventRecorder
 	reconciles         metrics.Reconciles
@@ -48,7 +48,7 @@ type controller struct {
 }
 
 // Run keeps statuses up to date until the context ends. Only one replica should run it.
-func Run(ctx context.Context, e *engine.Engine, client versioned.Interface, events record.EventRecorder) {
+func Run(ctx context.Context, e *engine.Results, client versioned.Interface, events record.EventRecorder) {
 	factory := externalversions.NewSharedInformerFactory(client, 0)
 	defer factory.Shutdown()
 	informers := factory.Kubemirage().V1alpha1()

@@ -12,29 +12,30 @@ import (
 	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/kinds"
 	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/internal/store"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
 func TestADefinitionThatMissedItsTurnKeepsItsPlace(t *testing.T) {
-	e := New(Config{})
-	defer e.queue.ShutDown()
+	s := newScheduler(nil)
+	defer s.queue.ShutDown()
 	for _, name := range []string{"first", "second", "missed", "third"} {
 		d := &definition{key: Key{KindProjection, "team", name}}
 		if name == "missed" {
-			d.waitingSince = time.Now().Add(-time.Minute)
+			d.waits.since = time.Now().Add(-time.Minute)
 		}
-		e.enqueue(d)
+		s.enqueue(d)
 	}
 	for _, want := range []string{"missed", "first", "second", "third"} {
-		assert.Equal(t, want, e.dequeue("team").key.Name)
+		assert.Equal(t, want, s.dequeue("team").key.Name)
 	}
 }
 
 func TestAProjectionThatArrivesDuringAPushAffectsOnlyItsNamespace(t *testing.T) {
 	for privileged, holder := range map[bool]string{true: "push", false: "tenant"} {
 		e := New(Config{Limits: Limits{Projections: 1, Bytes: 1 << 20}})
-		defer e.queue.ShutDown()
+		defer e.state.scheduler.queue.ShutDown()
 		e.SetNamespace(&input.Namespace{Name: "noisy"})
 		e.SetNamespace(&input.Namespace{Name: "quiet"})
 		spec := v1alpha1.ProjectionSpec{
@@ -44,13 +45,13 @@ func TestAProjectionThatArrivesDuringAPushAffectsOnlyItsNamespace(t *testing.T) 
 		push.Translation = &resolve.Translation{Privileged: privileged, Selects: func(*input.Namespace) bool { return true }}
 		e.SetDefinition(push)
 
-		pushing := e.startJob("/push")
+		pushing := e.state.startJob("/push")
 		e.SetDefinition(resolve.FromProjection(&v1alpha1.Projection{ObjectMeta: metav1.ObjectMeta{Namespace: "noisy", Name: "tenant"}, Spec: spec}))
-		for _, j := range []*job{e.startJob("noisy"), pushing} {
-			j.run(e)
-			e.finishJob(j)
+		for _, j := range []*job{e.state.startJob("noisy"), pushing} {
+			j.run(e.resolver, e.inputs)
+			e.state.finishJob(j)
 		}
-		table := e.kinds[kinds.ConfigMap.GroupKind].table
+		table := e.inputs.kinds[kinds.ConfigMap.GroupKind].table
 		table.Flush()
 		for namespace, want := range map[string]string{"quiet": "push", "noisy": holder} {
 			object, found := table.Get(namespace, "app")
@@ -58,4 +59,36 @@ func TestAProjectionThatArrivesDuringAPushAffectsOnlyItsNamespace(t *testing.T) 
 			assert.Equal(t, want, object.Result.Object(object.Meta()).(*virtual.VirtualConfigMap).Status.Definition.Name, namespace)
 		}
 	}
+}
+
+func TestAReadWaitsForNoJob(t *testing.T) {
+	e := New(Config{Limits: Limits{Projections: 2, Bytes: 1 << 20}})
+	defer e.state.scheduler.queue.ShutDown()
+	e.inputs.listed.Store(true)
+	e.SetNamespace(&input.Namespace{Name: "team"})
+	for name, data := range map[string]string{"served": `{"a": "b"}`, "failing": `{"not a key": "b"}`} {
+		e.SetDefinition(resolve.FromProjection(&v1alpha1.Projection{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: name},
+			Spec:       v1alpha1.ProjectionSpec{Sources: []v1alpha1.Source{{Inline: &runtime.RawExtension{Raw: []byte(data)}}}},
+		}))
+		j := e.state.startJob("team")
+		j.run(e.resolver, e.inputs)
+		e.state.finishJob(j)
+	}
+	_, err := e.Reader.List(t.Context(), kinds.ConfigMap, store.ListOptions{})
+	require.NoError(t, err)
+
+	// As while a job ends. A read that needed this lock would hang.
+	e.state.Lock()
+	defer e.state.Unlock()
+	_, err = e.Reader.Get(t.Context(), kinds.ConfigMap, "team", "served")
+	require.NoError(t, err)
+	_, err = e.Reader.Get(t.Context(), kinds.ConfigMap, "team", "failing")
+	require.ErrorContains(t, err, "not found: Projection failing")
+	_, err = e.Reader.Explain(t.Context(), kinds.ConfigMap, "team", "served")
+	require.NoError(t, err)
+	page, err := e.Reader.List(t.Context(), kinds.ConfigMap, store.ListOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, 1, page.Objects.Len())
+	assert.Empty(t, e.Reader.Omission(kinds.ConfigMap, ""))
 }

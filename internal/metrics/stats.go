@@ -6,8 +6,8 @@ import (
 	"k8s.io/component-base/metrics/legacyregistry"
 )
 
-// Census is what an engine holds at one moment.
-type Census struct {
+// Stats is what an engine holds at one moment.
+type Stats struct {
 	// Definitions are by kind, and Results by reason.
 	Definitions, Results map[string]int
 	Watchers             map[schema.GroupResource]int
@@ -28,36 +28,36 @@ var (
 	merges      = describe("kubemirage_merges_total", "Results that were computed. Namespaces with equal inputs share one.")
 )
 
-type censusCollector struct {
+type statsCollector struct {
 	metrics.BaseStableCollector
-	take func() Census
+	take func() Stats
 }
 
-// RegisterCensus has a census taken at each scrape. A process calls it once.
-func RegisterCensus(take func() Census) error {
-	return legacyregistry.CustomRegister(&censusCollector{take: take})
+// RegisterStats has take called at each scrape. A process calls it once.
+func RegisterStats(take func() Stats) error {
+	return legacyregistry.CustomRegister(&statsCollector{take: take})
 }
 
-func (*censusCollector) DescribeWithStability(out chan<- *metrics.Desc) {
+func (*statsCollector) DescribeWithStability(out chan<- *metrics.Desc) {
 	for _, description := range []*metrics.Desc{definitions, results, watchers, backlog, merges} {
 		out <- description
 	}
 }
 
-func (c *censusCollector) CollectWithStability(out chan<- metrics.Metric) {
-	census := c.take()
+func (c *statsCollector) CollectWithStability(out chan<- metrics.Metric) {
+	stats := c.take()
 	gauge := func(description *metrics.Desc, value int, labels ...string) {
 		out <- metrics.NewLazyConstMetric(description, metrics.GaugeValue, float64(value), labels...)
 	}
-	for kind, count := range census.Definitions {
+	for kind, count := range stats.Definitions {
 		gauge(definitions, count, kind)
 	}
-	for reason, count := range census.Results {
+	for reason, count := range stats.Results {
 		gauge(results, count, reason)
 	}
-	for resource, count := range census.Watchers {
+	for resource, count := range stats.Watchers {
 		gauge(watchers, count, resource.Group, resource.Resource)
 	}
-	out <- metrics.NewLazyConstMetric(backlog, metrics.GaugeValue, census.Backlog)
-	out <- metrics.NewLazyConstMetric(merges, metrics.CounterValue, float64(census.Merges))
+	out <- metrics.NewLazyConstMetric(backlog, metrics.GaugeValue, stats.Backlog)
+	out <- metrics.NewLazyConstMetric(merges, metrics.CounterValue, float64(stats.Merges))
 }

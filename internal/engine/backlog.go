@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// tenantPatience is how long one namespace's backlog may hold up the readers of all namespaces.
+const tenantPatience = 30 * time.Second
+
+// isIdle does not count the wait for another cluster.
+func (s *state) isIdle() bool {
+	s.RLock()
+	defer s.RUnlock()
+	for d := range s.scheduler.busy {
+		if !d.readsRemote() {
+			return false
+		}
+	}
+	return true
+}
+
+// readsRemote reports whether the definition's last resolutions looked in another cluster.
+func (d *definition) readsRemote() bool {
+	for _, set := range d.dependencies {
+		if slices.ContainsFunc(set.list, func(dep dependency) bool { return dep.cluster != "" }) {
+			return true
+		}
+	}
+	return false
+}
+
+// loading reports whether objects of a kind have yet to be served for the first time: in any namespace, and in
+// the one that a reader asks for. The empty namespace stands for all.
+func (s *state) loading(kind schema.GroupKind, namespace string) (anywhere, here bool) {
+	s.RLock()
+	defer s.RUnlock()
+	target, index := s.inputs.namespaces.get(namespace)
+	for d := range s.scheduler.busy {
+		if !d.loading || d.deleted || d.virtualKind != kind {
+			continue
+		}
+		anywhere = true
+		if namespace == "" && !d.isOverdue() {
+			return true, true
+		}
+		if r := d.results.of(d.spec, index); target != nil && d.spec.Targets(target) && (r == nil || r.pending) {
+			return true, true
+		}
+	}
+	return anywhere, false
+}
+
+// isOverdue is true for a Projection that is late by its own or its neighbours' cost, and not for want of a source.
+func (d *definition) isOverdue() bool {
+	return !d.isClusterWide() && len(d.waits.pending) == 0 && time.Since(d.busySince()) > tenantPatience
+}
+
+// caughtUp is a kind's store.CaughtUp.
+func (s *state) caughtUp(kind schema.GroupKind, namespace string, moment time.Time) bool {
+	link := s.inputs.sources.Link()
+	if !link.Current {
+		return false
+	}
+	// What happened during an outage arrived only at its end.
+	if link.Since.After(moment) {
+		moment = link.Since
+	}
+	s.RLock()
+	defer s.RUnlock()
+	for d := range s.scheduler.busy {
+		inScope := namespace == "" && !d.isOverdue() || d.isClusterWide() || d.key.Namespace == namespace
+		if inScope && d.virtualKind == kind && !d.busySince().After(moment) {
+			return false
+		}
+	}
+	return true
+}

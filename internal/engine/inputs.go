@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubemirage/kubemirage/internal/glob"
+	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/kinds"
+	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/internal/source"
+	"github.com/kubemirage/kubemirage/internal/store"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
+)
+
+// inputs holds all that a resolution can read, apart from the stored objects that sources has.
+//
+// Its lock is held only for a lookup or a single write, so resolutions and API requests do not wait for the work
+// that follows a change. Every writer also holds the lock of state, so code under that lock may read the fields directly.
+type inputs struct {
+	sources     Sources
+	clusterName string
+	// kindsKnown says that SetKinds has been called, and listed that every input has been seen once.
+	kindsKnown, listed atomic.Bool
+
+	mu         sync.RWMutex
+	namespaces namespaceTable
+	shares     shareIndex
+	kinds      map[schema.GroupKind]*servedKind
+	clusters   map[string]*Cluster
+	claims     claimIndex
+}
+
+// servedKind is a virtual kind with its objects. It is immutable.
+type servedKind struct {
+	kind  *kinds.Kind
+	table *store.Table
+	// loaded is set once the table holds all that the definitions that came before it give.
+	loaded *atomic.Bool
+}
+
+// RemoteSources gives the engine another cluster's objects; *source.Remote documents the methods.
+type RemoteSources interface {
+	resolve.Remote
+	Health() source.Health
+	Retain(used sets.Set[source.Ref])
+}
+
+// Cluster is one generation of a SourceCluster, with its objects. It is immutable.
+type Cluster struct {
+	Object  *v1alpha1.SourceCluster
+	Sources RemoteSources
+}
+
+var alwaysWatched = []input.Kind{input.ConfigMaps, input.Secrets}
+
+func newInputs(sources Sources, clusterName string) *inputs {
+	return &inputs{
+		sources: sources, clusterName: clusterName, namespaces: namespaceTable{indexes: map[string]int{}}, shares: shareIndex{},
+		kinds: map[schema.GroupKind]*servedKind{}, clusters: map[string]*Cluster{}, claims: claimIndex{},
+	}
+}
+
+// write makes one change. The caller holds the lock of state.
+func (in *inputs) write(change func()) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	change()
+}
+
+// namespace returns nil if none of that name has been seen.
+func (in *inputs) namespace(name string) *input.Namespace {
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	namespace, _ := in.namespaces.get(name)
+	return namespace
+}
+
+func (in *inputs) namespacesWhere(matches func(*input.Namespace) bool) []*input.Namespace {
+	in.mu.RLock()
+	all := slices.Clone(in.namespaces.byIndex)
+	in.mu.RUnlock()
+	return slices.DeleteFunc(all, func(namespace *input.Namespace) bool { return namespace == nil || !matches(namespace) })
+}
+
+func (in *inputs) sharesIn(resource schema.GroupResource, namespace string) []*v1alpha1.Share {
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	return in.shares.in(resource, namespace)
+}
+
+// kind returns nil for one that is not served.
+func (in *inputs) kind(name schema.GroupKind) *servedKind {
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	return in.kinds[name]
+}
+
+func (in *inputs) allKinds() []*servedKind {
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(in.kinds), func(a, b *servedKind) int {
+		return cmp.Or(cmp.Compare(a.kind.Group, b.kind.Group), cmp.Compare(a.kind.Kind, b.kind.Kind))
+	})
+}
+
+func (in *inputs) clustersMatching(pattern string) (found []*Cluster) {
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	for _, name := range slices.Sorted(maps.Keys(in.clusters)) {
+		if glob.Match(pattern, name) {
+			found = append(found, in.clusters[name])
+		}
+	}
+	return found
+}
+
+// winners returns who holds each virtual name of a kind in each namespace. An empty namespace or name means all.
+func (in *inputs) winners(kind schema.GroupKind, namespace, name string) (claims []resolve.Claim) {
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	namespaces := in.namespaces.byIndex
+	if namespace != "" {
+		only, _ := in.namespaces.get(namespace)
+		namespaces = []*input.Namespace{only}
+	}
+	names := in.claims[kind]
+	if name != "" {
+		names = map[string]competitors{name: names[name]}
+	}
+	for _, competing := range names {
+		for _, ns := range namespaces {
+			if d := competing.winner(ns); d != nil {
+				claims = append(claims, resolve.Claim{Definition: d.spec, Namespace: ns})
+			}
+		}
+	}
+	slices.SortFunc(claims, func(a, b resolve.Claim) int {
+		return cmp.Or(cmp.Compare(a.Namespace.Name, b.Namespace.Name), cmp.Compare(a.Definition.VirtualName, b.Definition.VirtualName))
+	})
+	return claims
+}
+
+// holding is the definition that holds a virtual name in one namespace.
+type holding struct {
+	spec   *resolve.Definition
+	target *input.Namespace
+	// resolution is nil until the spec has been resolved there.
+	resolution *resolution
+}
+
+// holder returns false if no definition claims the name.
+func (in *inputs) holder(kind schema.GroupKind, namespace, name string) (holding, bool) {
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	target, index := in.namespaces.get(namespace)
+	d := in.claims[kind][name].winner(target)
+	if d == nil {
+		return holding{}, false
+	}
+	return holding{d.spec, target, d.results.of(d.spec, index)}, true
+}

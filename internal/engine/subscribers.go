@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"iter"
+
+	"github.com/kubemirage/kubemirage/internal/resolve"
+)
+
+// subscriber hears of changes under the lock of state, so it must do no more than queue work.
+type subscriber struct {
+	changed        func(Key)
+	targetsChanged func(*resolve.Definition, iter.Seq[string], int)
+}
+
+type subscribers map[*subscriber]bool
+
+// Subscribe has changed called whenever a definition's Report, a Share's check or a cluster's health
+// may differ. It is called under a lock, so it must do no more than queue the key.
+func (r *Results) Subscribe(changed func(Key)) (cancel func()) {
+	return r.subscribe(&subscriber{changed: changed})
+}
+
+// SubscribeTargets has changed called with the namespaces in which the Target of a definition that
+// has a copy may differ. It is called under a lock, so it must not call the engine.
+func (r *Results) SubscribeTargets(changed func(spec *resolve.Definition, namespaces iter.Seq[string], count int)) (cancel func()) {
+	return r.subscribe(&subscriber{targetsChanged: changed})
+}
+
+func (r *Results) subscribe(s *subscriber) (cancel func()) {
+	r.state.Lock()
+	defer r.state.Unlock()
+	r.state.subscribers[s] = true
+	return func() {
+		r.state.Lock()
+		defer r.state.Unlock()
+		delete(r.state.subscribers, s)
+	}
+}
+
+func (all subscribers) notify(key Key) {
+	for s := range all {
+		if s.changed != nil {
+			s.changed(key)
+		}
+	}
+}
+
+func (all subscribers) notifyTargets(spec *resolve.Definition, tasks []task) {
+	if spec.Copy == nil {
+		return
+	}
+	namespaces := func(yield func(string) bool) {
+		for _, t := range tasks {
+			if !yield(t.namespace.Name) {
+				return
+			}
+		}
+	}
+	for s := range all {
+		if s.targetsChanged != nil {
+			s.targetsChanged(spec, namespaces, len(tasks))
+		}
+	}
+}
