@@ -61,7 +61,7 @@ linters:
           - {pkg: github.com/kubemirage/kubemirage/internal/server, desc: only cmd/apiserver starts the server}
         pure:
           list-mode: lax
-          files: ["**/internal/access/**", "**/internal/format/**", "**/internal/merge/**", "**/internal/resolve/**", "**/internal/translate/**", "**/internal/migration/**", "!$test"]
+          files: ["**/internal/model/**", "**/internal/document/**", "**/internal/resolve/**", "**/internal/compat/translate/**", "**/internal/compat/migration/**", "!$test"]
           allow:
           - k8s.io/client-go/util
           deny:
@@ -70,19 +70,23 @@ linters:
           - {pkg: os, desc: pure packages do no I/O}
           - {pkg: github.com/kubemirage/kubemirage/pkg/generated, desc: pure packages never talk to a cluster}
           - {pkg: github.com/kubemirage/kubemirage/internal/source, desc: sources arrive through a lookup}
-          - {pkg: github.com/kubemirage/kubemirage/internal/store, desc: the engine calls the pure packages}
           - {pkg: github.com/kubemirage/kubemirage/internal/engine, desc: the engine calls the pure packages}
           - {pkg: github.com/kubemirage/kubemirage/internal/controller, desc: controllers come after the engine}
+          - {pkg: github.com/kubemirage/kubemirage/internal/offline, desc: it calls the pure packages}
           - {pkg: github.com/kubemirage/kubemirage/internal/plugin, desc: the plugin calls the pure packages}
-        documents:
+        below-resolve:
           list-mode: lax
-          files: ["**/internal/format/**", "**/internal/merge/**", "!$test"]
+          files: ["**/internal/model/**", "**/internal/document/**", "!$test"]
           deny:
-          - {pkg: github.com/kubemirage/kubemirage/internal/access, desc: merging knows documents and not who may read them}
-          - {pkg: github.com/kubemirage/kubemirage/internal/resolve, desc: resolve calls merge}
+          - {pkg: github.com/kubemirage/kubemirage/internal/resolve, desc: resolve builds on the model and on documents}
+        compat:
+          list-mode: lax
+          files: ["**/internal/model/**", "**/internal/document/**", "**/internal/resolve/**", "**/internal/source/**", "**/internal/engine/**", "**/internal/volume/**", "!$test"]
+          deny:
+          - {pkg: github.com/kubemirage/kubemirage/internal/compat, desc: the core knows nothing of other tools}
         source:
           list-mode: lax
-          files: ["**/internal/source/**", "**/internal/store/**", "!$test"]
+          files: ["**/internal/source/**", "**/internal/engine/store/**", "!$test"]
           deny:
           - {pkg: github.com/kubemirage/kubemirage/internal/engine, desc: the engine reads sources and fills the store}
           - {pkg: github.com/kubemirage/kubemirage/internal/controller, desc: controllers come after the engine}
@@ -94,16 +98,16 @@ linters:
           - {pkg: github.com/kubemirage/kubemirage/internal/plugin, desc: the server never depends on the plugin}
         plugin:
           list-mode: lax
-          files: ["**/internal/plugin/**", "**/cmd/kubectl-mirage/**", "!$test"]
+          files: ["**/internal/plugin/**", "**/internal/offline/**", "**/internal/volume/**", "**/cmd/kubectl-mirage/**", "!$test"]
           allow:
           - github.com/kubemirage/kubemirage/internal/controller/copier/consumer # what refers to a copy
           deny:
           - {pkg: github.com/kubemirage/kubemirage/internal/source, desc: the plugin shares only the pure packages with the server}
           - {pkg: github.com/kubemirage/kubemirage/internal/engine, desc: the plugin shares only the pure packages with the server}
           - {pkg: github.com/kubemirage/kubemirage/internal/controller, desc: the plugin shares only the pure packages with the server}
-        plugin-pure:
+        offline:
           list-mode: lax
-          files: ["**/internal/plugin/changes/**", "**/internal/plugin/dependents/**", "**/internal/plugin/sharing/**", "**/internal/plugin/snapshot/**", "!$test"]
+          files: ["**/internal/plugin/changes/**", "**/internal/plugin/dependents/**", "**/internal/plugin/sharing/**", "**/internal/offline/snapshot/**", "!$test"]
           deny:
           - {pkg: k8s.io/client-go, desc: these see a cluster only through a snapshot}
           - {pkg: github.com/kubemirage/kubemirage/internal/plugin/live, desc: these see a cluster only through a snapshot}

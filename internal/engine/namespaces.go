@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
 // namespaceTable gives each namespace a small number, its index, so that a ClusterProjection needs

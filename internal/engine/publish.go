@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubemirage/kubemirage/internal/store"
+	"github.com/kubemirage/kubemirage/internal/engine/store"
 )
 
 // finishJob stores a job's resolutions, and has the store commit the objects that they change.

@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubemirage/kubemirage/internal/access"
-	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/resolve/access"
 )
 
 // ShareFault is a mistake in the share annotations of an object of this cluster.
@@ -16,11 +16,11 @@ type ShareFault struct {
 }
 
 // ShareFaults looks through the kinds that are watched anyway. It passes over one that cannot be read now.
-func (e *Engine) ShareFaults() (faults []ShareFault) {
-	namespaces := e.Namespaces()
-	for _, kind := range e.watchedKinds() {
+func (r *Results) ShareFaults() (faults []ShareFault) {
+	namespaces := r.Namespaces()
+	for _, kind := range r.watchedKinds() {
 		check := func(namespace string) {
-			found, _ := e.sources.Find(kind, input.Query{Namespace: namespace})
+			found, _ := r.inputs.sources.Find(kind, input.Query{Namespace: namespace})
 			for _, meta := range found {
 				for _, message := range access.ShareFaults(meta.Annotations) {
 					faults = append(faults, ShareFault{Message: message, Source: corev1.ObjectReference{
@@ -44,20 +44,13 @@ func (e *Engine) ShareFaults() (faults []ShareFault) {
 }
 
 // watchedKinds are ConfigMaps, Secrets, and the other kinds that definitions read in this cluster.
-func (e *Engine) watchedKinds() []input.Kind {
-	used := usage{}
-	e.mu.RLock()
-	for _, d := range e.definitions {
-		d.collectSources(&e.namespaces, used)
-	}
-	e.mu.RUnlock()
-
+func (r *Results) watchedKinds() []input.Kind {
 	watched := slices.Clone(alwaysWatched)
-	for ref := range used[""] {
+	for ref := range r.state.sourcesInUse()[""] {
 		if ref.Name != "" {
 			continue // a payload, whose kind is listed too
 		}
-		if kind, err := e.sources.Kind(ref.Kind); err == nil && !slices.Contains(watched, kind) {
+		if kind, err := r.inputs.sources.Kind(ref.Kind); err == nil && !slices.Contains(watched, kind) {
 			watched = append(watched, kind)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubemirage/kubemirage/internal/render"
+	"github.com/kubemirage/kubemirage/internal/offline/render"
 )
 
 var manifestExtensions = []string{"yaml", "yml", "json"}

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/kubemirage/kubemirage/internal/plugin/volume"
+	"github.com/kubemirage/kubemirage/internal/volume"
 )
 
 // recheckInterval is how soon a failed write is tried again, and an edit to the files undone.

@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/kubemirage/kubemirage/internal/kinds"
-	"github.com/kubemirage/kubemirage/internal/plugin/volume"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/volume"
 )
 
 func newMount(cluster *cluster) *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubemirage/kubemirage/internal/document"
-	"github.com/kubemirage/kubemirage/internal/format"
-	"github.com/kubemirage/kubemirage/internal/render"
+	"github.com/kubemirage/kubemirage/internal/document/format"
+	"github.com/kubemirage/kubemirage/internal/offline/render"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/kubemirage/kubemirage/internal/leader"
+	"github.com/kubemirage/kubemirage/internal/controller/leader"
 	"github.com/kubemirage/kubemirage/internal/plugin/uninstall"
 )
 

@@ -3,9 +3,9 @@ package plugin
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
 	"github.com/kubemirage/kubemirage/internal/plugin/dependents"
-	"github.com/kubemirage/kubemirage/internal/plugin/snapshot"
 )
 
 func newWho(cluster *cluster) *cobra.Command {

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kubemirage/kubemirage/internal/access"
 	"github.com/kubemirage/kubemirage/internal/document"
-	"github.com/kubemirage/kubemirage/internal/glob"
-	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/merge"
+	"github.com/kubemirage/kubemirage/internal/document/merge"
+	"github.com/kubemirage/kubemirage/internal/model/glob"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/resolve/access"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )

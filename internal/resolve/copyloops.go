@@ -3,10 +3,10 @@ package resolve
 import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kubemirage/kubemirage/internal/expression"
-	"github.com/kubemirage/kubemirage/internal/glob"
-	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/mark"
+	"github.com/kubemirage/kubemirage/internal/model/glob"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/model/mark"
+	"github.com/kubemirage/kubemirage/internal/resolve/expression"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 

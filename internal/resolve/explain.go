@@ -6,8 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubemirage/kubemirage/internal/document"
-	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/merge"
+	"github.com/kubemirage/kubemirage/internal/document/merge"
+	"github.com/kubemirage/kubemirage/internal/model/input"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/kubemirage/kubemirage/internal/document"
-	"github.com/kubemirage/kubemirage/internal/expression"
+	"github.com/kubemirage/kubemirage/internal/resolve/expression"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )

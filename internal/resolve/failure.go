@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/kubemirage/kubemirage/internal/document"
-	"github.com/kubemirage/kubemirage/internal/expression"
+	"github.com/kubemirage/kubemirage/internal/resolve/expression"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 

@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubemirage/kubemirage/internal/access"
 	"github.com/kubemirage/kubemirage/internal/document"
-	"github.com/kubemirage/kubemirage/internal/expression"
-	"github.com/kubemirage/kubemirage/internal/format"
-	"github.com/kubemirage/kubemirage/internal/kinds"
-	"github.com/kubemirage/kubemirage/internal/merge"
+	"github.com/kubemirage/kubemirage/internal/document/format"
+	"github.com/kubemirage/kubemirage/internal/document/merge"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/resolve/access"
+	"github.com/kubemirage/kubemirage/internal/resolve/expression"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kubemirage/kubemirage/internal/access"
-	"github.com/kubemirage/kubemirage/internal/expression"
-	"github.com/kubemirage/kubemirage/internal/glob"
-	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/glob"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/resolve/access"
+	"github.com/kubemirage/kubemirage/internal/resolve/expression"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/kinds"
-	"github.com/kubemirage/kubemirage/internal/mark"
-	"github.com/kubemirage/kubemirage/internal/merge"
+	"github.com/kubemirage/kubemirage/internal/document/merge"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/mark"
 )
 
 // Resolver resolves definitions. It is safe for concurrent use.

@@ -15,9 +15,9 @@ import (
 	cliflag "k8s.io/component-base/cli/flag"
 
 	"github.com/kubemirage/kubemirage/internal/catalog"
+	"github.com/kubemirage/kubemirage/internal/compat/translate"
 	"github.com/kubemirage/kubemirage/internal/controller/copier"
 	"github.com/kubemirage/kubemirage/internal/server/limit"
-	"github.com/kubemirage/kubemirage/internal/translate"
 	"github.com/kubemirage/kubemirage/internal/version"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/kubemirage/kubemirage/internal/engine"
-	"github.com/kubemirage/kubemirage/internal/kinds"
-	"github.com/kubemirage/kubemirage/internal/store"
+	"github.com/kubemirage/kubemirage/internal/engine/store"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 	"github.com/kubemirage/kubemirage/pkg/registry"
 )

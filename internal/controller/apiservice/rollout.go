@@ -14,7 +14,7 @@ import (
 	"k8s.io/kube-openapi/pkg/handler3"
 
 	"github.com/kubemirage/kubemirage/internal/catalog"
-	"github.com/kubemirage/kubemirage/internal/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
 )
 
 // revisionAnnotation changes to make the aggregator ask for discovery and OpenAPI again.

@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
-	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/mark"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/model/mark"
 )
 
 // copyCache follows the metadata of every object of some kinds: the copies, and what stands in their way.

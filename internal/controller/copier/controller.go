@@ -21,8 +21,8 @@ import (
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
-	"github.com/kubemirage/kubemirage/internal/mark"
 	"github.com/kubemirage/kubemirage/internal/metrics"
+	"github.com/kubemirage/kubemirage/internal/model/mark"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/kubemirage/kubemirage/internal/compat"
-	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/translate"
+	"github.com/kubemirage/kubemirage/internal/compat/translate"
+	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 

@@ -18,8 +18,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kubemirage/kubemirage/internal/engine"
-	"github.com/kubemirage/kubemirage/internal/input"
 	"github.com/kubemirage/kubemirage/internal/metrics"
+	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/pkg/generated/clientset/versioned"
 	"github.com/kubemirage/kubemirage/pkg/generated/informers/externalversions"
 	listers "github.com/kubemirage/kubemirage/pkg/generated/listers/kubemirage/v1alpha1"

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kubemirage/kubemirage/internal/plugin/snapshot"
-	"github.com/kubemirage/kubemirage/internal/plugin/snapshot/snapshottest"
+	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline/snapshot/snapshottest"
 )
 
 var core, own, namespaces = snapshottest.Core, snapshottest.Own, snapshottest.Namespaces

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubemirage/kubemirage/internal/document"
-	"github.com/kubemirage/kubemirage/internal/format"
-	"github.com/kubemirage/kubemirage/internal/plugin/snapshot"
+	"github.com/kubemirage/kubemirage/internal/document/format"
+	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/kinds"
-	"github.com/kubemirage/kubemirage/internal/plugin/snapshot"
-	"github.com/kubemirage/kubemirage/internal/plugin/snapshot/snapshottest"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline/snapshot/snapshottest"
 )
 
 var core, own = snapshottest.Core, snapshottest.Own

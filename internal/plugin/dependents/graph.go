@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubemirage/kubemirage/internal/input"
-	"github.com/kubemirage/kubemirage/internal/mark"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/model/mark"
+	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
-	"github.com/kubemirage/kubemirage/internal/plugin/snapshot"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
-	"github.com/kubemirage/kubemirage/internal/plugin/snapshot"
 )
 
 // Tree shows at most limit definitions of an object and limit namespaces of a definition, or all

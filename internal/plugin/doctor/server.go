@@ -10,8 +10,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubemirage/kubemirage/internal/catalog"
-	"github.com/kubemirage/kubemirage/internal/kinds"
-	"github.com/kubemirage/kubemirage/internal/leader"
+	"github.com/kubemirage/kubemirage/internal/controller/leader"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/internal/plugin/installation"
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"

@@ -16,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/kubemirage/kubemirage/internal/mark"
+	"github.com/kubemirage/kubemirage/internal/compat/translate"
+	"github.com/kubemirage/kubemirage/internal/model/mark"
+	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
-	"github.com/kubemirage/kubemirage/internal/plugin/snapshot"
-	"github.com/kubemirage/kubemirage/internal/translate"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 

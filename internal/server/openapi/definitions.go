@@ -11,7 +11,7 @@ import (
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
-	"github.com/kubemirage/kubemirage/internal/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 	generated "github.com/kubemirage/kubemirage/pkg/generated/openapi"
 )

@@ -26,7 +26,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
-	"github.com/kubemirage/kubemirage/internal/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 	"github.com/kubemirage/kubemirage/pkg/registry"
 )

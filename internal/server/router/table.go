@@ -9,7 +9,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/discovery"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/kubemirage/kubemirage/internal/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/pkg/registry"
 )
 

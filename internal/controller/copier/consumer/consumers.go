@@ -24,7 +24,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
-	"github.com/kubemirage/kubemirage/internal/input"
+	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
 var gatewayKind = schema.GroupVersionKind{Group: "gateway.networking.k8s.io", Kind: "Gateway"}

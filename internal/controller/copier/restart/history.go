@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubemirage/kubemirage/internal/mark"
+	"github.com/kubemirage/kubemirage/internal/model/mark"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 

@@ -1,0 +1,324 @@
+// Package migration works out what honouring other tools' annotations would do to a cluster. It is pure.
+package migration
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubemirage/kubemirage/internal/compat/translate"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/model/mark"
+	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/internal/resolve/access"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
+)
+
+// Action is what would become of one target.
+type Action string
+
+// The actions.
+const (
+	Adopt     Action = "adopt"
+	Change    Action = "change"
+	Create    Action = "create"
+	Keep      Action = "keep"
+	Refuse    Action = "refuse"
+	NoConsent Action = "no-consent"
+	Orphan    Action = "orphan"
+)
+
+// Finding is about one target. Source is empty if it is unknown.
+type Finding struct {
+	Action         Action
+	Kind           string
+	Target, Source types.NamespacedName
+	Note           string
+}
+
+// Report holds no value of any object.
+type Report struct {
+	Findings []Finding
+	// Warnings are about annotations.
+	Warnings []string
+	Native   translate.Native
+}
+
+// Survey takes objects of any kinds, and the stored definitions. The namespaces are those that the objects declare or are in.
+func Survey(objects []*unstructured.Unstructured, definitions []*resolve.Definition, options translate.Options) *Report {
+	namespaces, stored := namespacesOf(objects), indexDefinitions(definitions)
+	report := &Report{}
+	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
+		report.Native.Namespaces = append(report.Native.Namespaces, namespaces[name])
+	}
+	for _, kind := range options.Kinds() {
+		s := &survey{
+			Report: report, options: options, kind: kind, namespaces: namespaces, stored: stored,
+			byName: map[string]map[string]*entry{}, claimed: map[types.NamespacedName]bool{},
+		}
+		for _, object := range objects {
+			if object.GroupVersionKind() == kind.GroupVersionKind {
+				s.add(object)
+			}
+		}
+		s.run()
+	}
+	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Target.String(), b.Target.String()))
+	})
+	return report
+}
+
+func namespacesOf(objects []*unstructured.Unstructured) map[string]*input.Namespace {
+	namespaces := map[string]*input.Namespace{}
+	for _, object := range objects {
+		namespace := &input.Namespace{Name: object.GetNamespace()}
+		if object.GetAPIVersion() == "v1" && object.GetKind() == "Namespace" {
+			namespace = input.NewNamespace(object)
+		} else if namespace.Name == "" || namespaces[namespace.Name] != nil {
+			continue
+		}
+		if namespace.Labels == nil {
+			namespace.Labels = map[string]string{}
+		}
+		namespace.Labels[corev1.LabelMetadataName] = namespace.Name
+		namespaces[namespace.Name] = namespace
+	}
+	return namespaces
+}
+
+// survey is of one kind.
+type survey struct {
+	*Report
+	options    translate.Options
+	kind       input.Kind
+	namespaces map[string]*input.Namespace
+	stored     storedDefinitions
+	// byName holds the objects by name, and then by namespace.
+	byName map[string]map[string]*entry
+	// claimed holds the places that a pull, or an older push, has.
+	claimed map[types.NamespacedName]bool
+}
+
+type entry struct {
+	object    *unstructured.Unstructured
+	name      types.NamespacedName
+	meta      *input.Meta
+	annotated *translate.Annotated
+	replica   *translate.Replica
+	// writer is the definition whose marks it has, if any.
+	writer mark.Mark
+}
+
+func (s *survey) add(object *unstructured.Unstructured) {
+	namespace, name, meta := object.GetNamespace(), object.GetName(), input.NewMeta(object)
+	e := &entry{
+		object: object, name: types.NamespacedName{Namespace: namespace, Name: name}, meta: meta,
+		annotated: s.options.Read(s.kind, meta), replica: translate.ReadReplica(namespace, name, object.GetAnnotations()),
+	}
+	e.writer, _ = mark.Read(namespace, name, meta.Annotations)
+	if s.byName[name] == nil {
+		s.byName[name] = map[string]*entry{}
+	}
+	s.byName[name][namespace] = e
+}
+
+func (s *survey) get(name types.NamespacedName) *entry { return s.byName[name.Name][name.Namespace] }
+
+func (s *survey) note(action Action, target, source types.NamespacedName, note string) {
+	s.Findings = append(s.Findings, Finding{action, s.kind.Kind, target, source, note})
+}
+
+func (s *survey) run() {
+	for _, name := range slices.Sorted(maps.Keys(s.byName)) {
+		// The server's order of precedence.
+		namesakes := slices.SortedFunc(maps.Values(s.byName[name]), func(a, b *entry) int {
+			return cmp.Or(a.meta.Created.Compare(b.meta.Created), cmp.Compare(a.name.Namespace+":", b.name.Namespace+":"))
+		})
+		var pullers []string
+		var metas []*input.Meta
+		for _, e := range namesakes {
+			if translate.Everything().Read(s.kind, e.meta).Pushes() {
+				metas = append(metas, e.meta)
+			}
+			if e.annotated.Pulls() {
+				pullers, s.claimed[e.name] = append(pullers, e.name.Namespace), true
+				s.pull(e)
+			}
+		}
+		slices.Sort(pullers)
+		for _, e := range namesakes {
+			if e.annotated != nil {
+				s.source(e, pullers, metas)
+			}
+		}
+		for _, e := range namesakes {
+			if e.replica != nil && !e.replica.Pulled {
+				s.checkOrphan(e, metas)
+			}
+		}
+	}
+}
+
+func (s *survey) pull(target *entry) {
+	from, namespace := target.annotated.From, s.namespaces[target.name.Namespace]
+	switch source, conflict := s.get(from), s.stored.nameConflict(target.annotated.Pull(), namespace); {
+	case conflict != "" && !target.isNative():
+		s.note(Refuse, target.name, from, conflict)
+	case source != nil && !source.isForbidden() && !target.isForbidden() && source.annotated.Allows(target.annotated, namespace):
+		s.compare(target, source)
+		s.Native.AddPull(target.annotated)
+	case target.isNative():
+		s.note(Keep, target.name, from, target.writtenBy())
+	case source == nil:
+		s.note(Refuse, target.name, from, "the source does not exist; the target stays as it is")
+	case source.isForbidden() || target.isForbidden():
+		s.note(Refuse, target.name, from, neverCopied)
+	default:
+		s.note(NoConsent, target.name, from, "the source's annotations do not allow this namespace; the target stays as it is")
+	}
+}
+
+const neverCopied = "tokens and Helm releases are never copied"
+
+func (s *survey) source(source *entry, pullers []string, namesakes []*input.Meta) {
+	a := source.annotated
+	for _, warning := range a.Warnings(s.Native.Namespaces) {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%s %s: %s", s.kind.Kind, source.name, warning))
+	}
+	push := a.Push()
+	possibleSources := func() []*input.Meta { return s.options.PossibleSources(source.name, namesakes) }
+	var contested []string
+	for _, namespace := range s.Native.Namespaces {
+		if namespace.Terminating || !a.PushesTo(namespace) {
+			continue
+		}
+		place := types.NamespacedName{Namespace: namespace.Name, Name: source.name.Name}
+		target, conflict := s.get(place), s.stored.nameConflict(push, namespace)
+		isAnothers := s.claimed[place] || conflict != "" || target != nil && target.isNative() && !a.IsPrintedPush(target.writer)
+		if isAnothers && !slices.Contains(pullers, namespace.Name) {
+			contested = append(contested, namespace.Name)
+		}
+		switch {
+		case source.isForbidden():
+			s.note(Refuse, place, source.name, neverCopied)
+		case target != nil && target.annotated.Pulls() && target.annotated.From == source.name:
+		case s.claimed[place]:
+			s.note(Refuse, place, source.name, "a pull, or an older source of this name, comes first")
+		case target != nil && target.isNative():
+			s.note(Keep, place, source.name, target.writtenBy())
+		case conflict != "":
+			s.note(Refuse, place, source.name, conflict)
+		case target == nil:
+			s.note(Create, place, source.name, "")
+		case target.replica == nil || target.replica.Pulled || target.isForbidden():
+			s.note(Refuse, place, source.name, "the object there is not a copy, and is left alone")
+		case !target.replica.IsOf(source.name, s.kind, namespace, possibleSources):
+			s.note(Refuse, place, source.name, "the object there may be another source's copy, and is left alone")
+		case !target.hasProof() && target.isUnchangeable(source):
+			s.note(Refuse, place, source.name, "the object there cannot be changed in place; delete it to have it replaced")
+		default:
+			s.compare(target, source)
+		}
+		s.claimed[place] = true
+	}
+	if !source.isForbidden() {
+		s.Native.AddShares(a)
+		s.Native.AddPush(a, pullers, contested)
+	}
+}
+
+func (s *survey) compare(target, source *entry) {
+	next := target.object.DeepCopy()
+	hasOwnKeys := translate.Fill(s.kind, next, source.object.Object)
+	differs := slices.ContainsFunc(translate.Fields(s.kind), func(field string) bool {
+		before, after := target.object.Object[field], next.Object[field]
+		keys, isMap := before.(map[string]any)
+		return !reflect.DeepEqual(before, after) && (after != nil || !isMap || len(keys) > 0)
+	})
+	var notes []string
+	if hasOwnKeys {
+		notes = append(notes, "keeps its own keys")
+	} else if differs {
+		notes = append(notes, "its content differs from the source's")
+	}
+	if !target.annotated.Pulls() {
+		notes = append(notes, lostLabels(target, source)...)
+	}
+	switch note := strings.Join(notes, "; "); {
+	case target.isNative():
+		s.note(Keep, target.name, source.name, target.writtenBy())
+	case differs:
+		s.note(Change, target.name, source.name, note)
+	case target.writer.DefinitionName != "":
+		s.note(Keep, target.name, source.name, note)
+	default:
+		s.note(Adopt, target.name, source.name, note)
+	}
+}
+
+// checkOrphan reports a pushed copy that no source keeps up to date. One whose tool is not honoured is that tool's still.
+func (s *survey) checkOrphan(e *entry, namesakes []*input.Meta) {
+	named, namespace := e.replica.Source, s.namespaces[e.name.Namespace]
+	var isWanted, isCutOff bool
+	for _, meta := range namesakes {
+		isNamed := named == types.NamespacedName{} || named == types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name}
+		if isNamed && translate.Everything().Read(s.kind, meta).MayMeanToPushTo(namespace) {
+			isAllowed := s.options.AllowsPush(meta.Namespace, namespace.Name)
+			isWanted, isCutOff = isWanted || isAllowed, isCutOff || !isAllowed
+		}
+	}
+	switch {
+	case isWanted || e.isNative():
+	case isCutOff:
+		s.note(Refuse, e.name, named, "the flags do not let its source push here; it stays, and is not updated")
+	default:
+		s.note(Orphan, e.name, named, "no source pushes it; "+fateNotes[s.fateOf(e)])
+	}
+}
+
+var fateNotes = map[translate.Fate]string{
+	translate.Wait:    "it is left alone",
+	translate.Release: "the server wrote it, and removes only its marks",
+	translate.Delete:  "the server wrote it, and removes it",
+}
+
+func (s *survey) fateOf(orphan *entry) translate.Fate {
+	name, isPushed := translate.PushedBy(orphan.writer.DefinitionName)
+	if !isPushed {
+		return translate.Wait
+	}
+	state := translate.Orphan{Kind: s.kind, Namespace: s.namespaces[orphan.name.Namespace], Source: name, Proven: orphan.hasProof()}
+	if source := s.get(name); source != nil {
+		state.SourceMeta = source.meta
+	}
+	return s.options.FateOf(state)
+}
+
+// hasProof takes the mark at its word, since only the server has the key to check it.
+func (e *entry) hasProof() bool { return e.meta.Annotations[v1alpha1.AnnotationCopyProof] != "" }
+
+// isUnchangeable reports whether a copy can follow its source only as a new object.
+func (e *entry) isUnchangeable(source *entry) bool {
+	return e.object.Object["immutable"] == true || !reflect.DeepEqual(e.object.Object["roleRef"], source.object.Object["roleRef"])
+}
+
+func (e *entry) isNative() bool {
+	return e.writer.DefinitionName != "" && !translate.IsTranslated(e.writer.DefinitionName)
+}
+
+func (e *entry) writtenBy() string {
+	return "written by " + e.writer.DefinitionKind + " " + e.writer.DefinitionName
+}
+
+func (e *entry) isForbidden() bool {
+	secretType, _ := e.object.Object["type"].(string)
+	return access.IsForbiddenType(corev1.SecretType(secretType))
+}

@@ -1,0 +1,54 @@
+package merge
+
+import (
+	"fmt"
+
+	"github.com/kubemirage/kubemirage/internal/document"
+	"github.com/kubemirage/kubemirage/internal/document/format"
+)
+
+// choose leaves in dst the winner of two values that cannot be joined.
+func (r *Result) choose(dst, src *node, at place) *document.Error {
+	if r.options.Types == Strict && !typesAgree(dst.value, src.value) {
+		err := r.conflict("two sources give values of different types; make them agree, or set merge.types to Loose", dst, src, at)
+		err.Detail = fmt.Sprintf("a %s, then a %s", dst.kind(), src.kind())
+		return err
+	}
+	laterWins := r.options.OnConflict != FirstWins
+	switch {
+	case r.options.EmptyValues == Skip && dst.isEmpty() != src.isEmpty():
+		laterWins = dst.isEmpty()
+	case r.options.OnConflict == Fail && !document.Equal(dst.content(), src.content()):
+		return r.conflict("two sources give different values; make them agree, or change merge.onConflict", dst, src, at)
+	}
+	if laterWins {
+		src.beat(dst)
+		dst.become(src)
+	} else {
+		dst.beat(src)
+	}
+	return nil
+}
+
+// chooseTag settles the YAML tag of two open nodes that are joined. Like a key, a
+// tag that only one of them has is no conflict.
+func (r *Result) chooseTag(dst, src *node, at place) *document.Error {
+	earlier, later := dst.value.ApplicationTag(), src.value.ApplicationTag()
+	switch differ := earlier != "" && earlier != later; {
+	case later == "" || differ && r.options.OnConflict == FirstWins:
+	case differ && r.options.OnConflict == Fail:
+		return r.conflict("two sources give different YAML tags; make them agree, or change merge.onConflict", dst, src, at)
+	default:
+		dst.value = src.value
+	}
+	return nil
+}
+
+func typesAgree(a, b *document.Value) bool {
+	isBool := func(v *document.Value) bool { return v.Kind() == document.Bool || format.MayBeBool(v) }
+	return a.Kind() == b.Kind() || a.Kind() == document.Null || b.Kind() == document.Null || isBool(a) && isBool(b)
+}
+
+func (r *Result) conflict(summary string, dst, src *node, at place) *document.Error {
+	return failure(document.Conflict, summary, at.path, append(dst.appendOrigins(nil, false), src.origin)...)
+}

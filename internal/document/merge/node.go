@@ -1,0 +1,179 @@
+package merge
+
+import (
+	"strconv"
+
+	"github.com/kubemirage/kubemirage/internal/document"
+	"github.com/kubemirage/kubemirage/internal/document/format"
+)
+
+// node is a place in the result. It starts closed, standing for a whole value
+// of one source, and is opened into nodes for its children only when another
+// source reaches into it. So mergo changes nodes and never a source, and what
+// only one source holds is never copied.
+type node struct {
+	// value is the content of a closed node. Of an open one it gives only the
+	// kind and spelling.
+	value  *document.Value
+	origin int
+	// overrode are the origins that lost to this node as a whole, in any order
+	// and perhaps repeated.
+	overrode []int
+
+	key         string
+	keySpelling document.Spelling
+	// position is the node's place among its source's keys.
+	position int
+	// removed marks a null that removed its key. It stays in the tree because
+	// it still takes part in later conflicts.
+	removed bool
+	// pointed marks a map that only stands for a segment of `into`.
+	pointed bool
+
+	*children
+	*file
+}
+
+// children is the content of an open node.
+type children struct {
+	// ordered holds a list's items, or a map's members in first-seen order.
+	ordered []*node
+	byKey   map[string]*node
+	// byIdentity finds the items of a list that is joined by Union or ByKey.
+	byIdentity map[string][]*node
+	// flat marks a map whose keys are names in a properties file, or the ends of such names.
+	flat bool
+}
+
+// file marks a node that was text, and will be text again.
+type file struct {
+	format format.Format
+	binary bool
+}
+
+func (n *node) kind() document.Kind { return n.value.Kind() }
+
+func (n *node) isOpen() bool { return n.children != nil }
+
+func (n *node) length() int {
+	if n.isOpen() {
+		return len(n.ordered)
+	}
+	return len(n.value.Members()) + len(n.value.Items())
+}
+
+func (n *node) isEmpty() bool {
+	if n.kind() == document.List {
+		return n.length() == 0
+	}
+	return n.value.IsEmpty()
+}
+
+// open gives a map or list a node for each child.
+func (n *node) open() {
+	if n.isOpen() {
+		return
+	}
+	nodes := make([]node, n.length())
+	n.children = &children{ordered: make([]*node, len(nodes))}
+	for i := range nodes {
+		nodes[i] = node{origin: n.origin, position: i}
+		n.ordered[i] = &nodes[i]
+	}
+	for i, item := range n.value.Items() {
+		nodes[i].value = item
+	}
+	if n.kind() == document.Map {
+		n.byKey = make(map[string]*node, len(nodes))
+	}
+	for i, member := range n.value.Members() {
+		nodes[i].key, nodes[i].keySpelling, nodes[i].value = member.Key, member.KeySpelling, member.Value
+		n.byKey[member.Key] = &nodes[i]
+	}
+}
+
+// segment returns the pointer segment of an open node's ith child.
+func (n *node) segment(i int) string {
+	if n.kind() == document.List {
+		return strconv.Itoa(i)
+	}
+	return n.ordered[i].key
+}
+
+// addMember puts child last in an open map.
+func (n *node) addMember(child *node) {
+	child.position = len(n.ordered)
+	n.ordered, n.byKey[child.key] = append(n.ordered, child), child
+}
+
+// become gives n the content of winner. The key stays as it was first seen.
+func (n *node) become(winner *node) {
+	n.value, n.children, n.origin, n.overrode = winner.value, winner.children, winner.origin, winner.overrode
+	n.removed, n.pointed, n.file = false, winner.pointed, winner.file
+}
+
+// beat records that n won over loser.
+func (n *node) beat(loser *node) {
+	// Growing the longer list keeps a long run of overrides linear.
+	if len(loser.overrode) > len(n.overrode) {
+		n.overrode, loser.overrode = loser.overrode, n.overrode
+	}
+	n.overrode = loser.appendOrigins(n.overrode, true)
+}
+
+// appendOrigins adds the origins that set something in n and, if asked, those
+// that they overrode. It may add one several times.
+func (n *node) appendOrigins(origins []int, withOverridden bool) []int {
+	if withOverridden {
+		origins = append(origins, n.overrode...)
+	}
+	if !n.isOpen() || len(n.ordered) == 0 {
+		return append(origins, n.origin)
+	}
+	for _, child := range n.ordered {
+		origins = child.appendOrigins(origins, withOverridden)
+	}
+	return origins
+}
+
+// content returns what n holds, with the files in it still parsed.
+func (n *node) content() *document.Value {
+	value, _ := n.assemble(func(_ string, child *node) (*document.Value, *document.Error) { return child.content(), nil })
+	return value
+}
+
+// assemble builds n's value from what valueOf makes of each child.
+func (n *node) assemble(valueOf func(segment string, child *node) (*document.Value, *document.Error)) (*document.Value, *document.Error) {
+	if !n.isOpen() {
+		return n.value, nil
+	}
+	var members []document.Member
+	var items []*document.Value
+	if n.kind() == document.Map {
+		members = make([]document.Member, 0, len(n.ordered))
+	}
+	for i, child := range n.ordered {
+		if child.removed {
+			continue
+		}
+		value, err := valueOf(n.segment(i), child)
+		if err != nil {
+			return nil, err
+		}
+		if n.kind() == document.Map {
+			members = append(members, document.Member{Key: child.key, KeySpelling: child.keySpelling, Value: value})
+		} else {
+			items = append(items, value)
+		}
+	}
+	var value *document.Value
+	if n.kind() == document.Map {
+		value = document.NewMap(members)
+	} else {
+		value = document.NewList(items)
+	}
+	if spelling := n.value.Spelling(); spelling != (document.Spelling{}) {
+		value = value.Spelled(spelling)
+	}
+	return value, nil
+}

@@ -1,0 +1,77 @@
+package merge
+
+import (
+	"github.com/kubemirage/kubemirage/internal/document"
+	"github.com/kubemirage/kubemirage/internal/document/format"
+)
+
+// Set replaces whatever is at a pointer with value, whatever the options say
+// about conflicts. It creates missing maps, and goes on inside files. After an
+// error the Result must not be used.
+func (r *Result) Set(origin int, at document.Pointer, value *document.Value) error {
+	r.register(origin)
+	incoming, err := r.plant(Layer{Origin: origin, Value: value, Into: at, nested: true})
+	if err == nil {
+		err = r.replace(r.root, incoming, place{})
+	}
+	if err != nil {
+		return r.locate(err)
+	}
+	return nil
+}
+
+// replace follows the pointed maps of src down dst, and replaces what they lead to.
+func (r *Result) replace(dst, src *node, at place) *document.Error {
+	if !src.pointed || dst.value.IsScalar() {
+		if len(at.path) > 0 || dst.length() > 0 {
+			src.beat(dst)
+		}
+		if src.pointed {
+			src.file = dst.file // A file that held only a scalar stays a file.
+		}
+		dst.become(src)
+		return nil
+	}
+	if err := r.open(dst); err != nil {
+		return err
+	}
+	next := src.ordered[0]
+	if dst.kind() == document.List {
+		item, err := r.itemAt(dst, next, at.child(next.key))
+		if item == nil {
+			return err
+		}
+		return r.replace(item, next, at.child(next.key))
+	}
+	if dst.file != nil && dst.format == format.Properties {
+		return r.replaceProperties(dst, src, at)
+	}
+	member := dst.byKey[next.key]
+	if member == nil {
+		dst.addMember(next)
+		return nil
+	}
+	at = at.child(next.key)
+	if next.pointed {
+		if err := r.enterFile(member, next, at); err != nil {
+			return err
+		}
+	}
+	return r.replace(member, next, at)
+}
+
+// enterFile parses dst, if it is a file that the pointer src goes on into.
+func (r *Result) enterFile(dst, src *node, at place) *document.Error {
+	if dst.file != nil || dst.kind() != document.String {
+		return nil
+	}
+	f := r.options.formatOf(dst.key)
+	if f == format.Text {
+		return checkNotOpaque(dst, src, at)
+	}
+	isEmpty, err := r.parse(dst, f, at)
+	if isEmpty {
+		dst.value, dst.file = document.NewMap(nil), &file{format: f, binary: dst.value.IsBinary()}
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"github.com/cespare/xxhash/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/resolve"
+)
+
+// Object is one virtual object, not yet put together: two words, because there can be millions.
+// The zero Object is none.
+type Object struct {
+	Namespace *input.Namespace
+	*entry
+}
+
+// entry is what all the namespaces that got one result in one commit share. It is immutable.
+type entry struct {
+	name       string
+	definition types.UID
+	Result     *resolve.Result
+	Version    Version
+}
+
+// Name is the object's name.
+func (o Object) Name() string { return o.name }
+
+// Meta is the object's metadata. It shares its maps with the result.
+func (o Object) Meta() metav1.ObjectMeta {
+	meta := o.Result.Meta(o.Namespace)
+	meta.ResourceVersion = o.Version.String()
+	return meta
+}
+
+// Filter picks objects. An empty field does not restrict it.
+type Filter struct {
+	Namespace string
+	Name      string
+	// Match runs under the table's lock, so it must be cheap.
+	Match func(Object) bool
+}
+
+func (f Filter) picks(o Object) bool {
+	return o.entry != nil && (f.Name == "" || f.Name == o.name) && (f.Match == nil || f.Match(o))
+}
+
+func (o Object) withVersion(version Version) Object {
+	changed := *o.entry
+	changed.Version = version
+	return Object{o.Namespace, &changed}
+}
+
+// sameIdentity reports whether two objects of one name have one UID.
+func (o Object) sameIdentity(other Object) bool {
+	return o.definition == other.definition && o.Namespace.UID == other.Namespace.UID
+}
+
+func (o Object) sameContent(other Object) bool {
+	if o.entry == nil || other.entry == nil {
+		return o.entry == other.entry
+	}
+	return o.Result.Fingerprint == other.Result.Fingerprint && o.sameIdentity(other)
+}
+
+// term is the object's share of a digest. A digest is a sum of terms, so it depends neither on the
+// order of changes nor on the replica, and a change can be taken out of it again.
+func (o Object) term() uint64 {
+	if o.entry == nil {
+		return 0
+	}
+	x := o.Result.Fingerprint ^ xxhash.Sum64String(string(o.Namespace.UID)) + xxhash.Sum64String(o.name)
+	// SplitMix64's finalizer, without which swapping two namespaces' contents could keep the sum.
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/kubemirage/kubemirage/internal/model/input"
+)
+
+// change is what happened to one object. At most one side is the zero Object.
+type change struct {
+	before, after Object
+}
+
+func (c change) namespace() *input.Namespace { return cmp.Or(c.after.Namespace, c.before.Namespace) }
+
+func (c change) delta() uint64 { return c.after.term() - c.before.term() }
+
+// record is one change to the object of one name, in any number of namespaces. It is immutable once
+// it is in the history, and each watcher expands it as it reads.
+type record struct {
+	tick       tick
+	name       string
+	namespaces []*input.Namespace // sorted
+	// runs cover the namespaces in order. Usually there is one, so a namespace costs one word.
+	runs  []run
+	delta uint64
+	bytes int
+}
+
+// run is what happened alike in neighbouring namespaces.
+type run struct {
+	before, after *entry
+	// was is set if the object before was in an earlier namespace of the same name.
+	was *input.Namespace
+	end int
+}
+
+// add must be given namespaces in order.
+func (r *record) add(c change) {
+	next := run{before: c.before.entry, after: c.after.entry, end: len(r.namespaces)}
+	if next.before != nil && c.before.Namespace.UID != c.namespace().UID {
+		next.was = c.before.Namespace
+	}
+	if len(r.runs) == 0 || r.runs[len(r.runs)-1] != next {
+		r.runs = append(r.runs, next)
+	}
+	r.runs[len(r.runs)-1].end++
+	r.namespaces = append(r.namespaces, c.namespace())
+}
+
+// span is a part of a record's changes.
+type span struct {
+	record   *record
+	from, to int
+}
+
+// in returns the changes to one namespace, or to all.
+func (r *record) in(namespace string) span {
+	if namespace == "" {
+		return span{r, 0, len(r.namespaces)}
+	}
+	i, found := slices.BinarySearchFunc(r.namespaces, namespace, func(n *input.Namespace, name string) int {
+		return strings.Compare(n.Name, name)
+	})
+	if !found {
+		return span{}
+	}
+	return span{r, i, i + 1}
+}
+
+func (s span) isEmpty() bool { return s.from == s.to }
+
+// take removes the first change.
+func (s *span) take() (c change) {
+	runs, namespace := s.record.runs, s.record.namespaces[s.from]
+	run := runs[sort.Search(len(runs), func(i int) bool { return runs[i].end > s.from })]
+	s.from++
+	if run.before != nil {
+		c.before = Object{cmp.Or(run.was, namespace), run.before}
+	}
+	if run.after != nil {
+		c.after = Object{namespace, run.after}
+	}
+	return c
+}
+
+func (s span) all() iter.Seq[change] {
+	return func(yield func(change) bool) {
+		for left := s; !left.isEmpty() && yield(left.take()); {
+		}
+	}
+}
+
+// deltaIn is what the record added to the digest of one namespace, or of all.
+func (r *record) deltaIn(namespace string) uint64 {
+	if namespace == "" {
+		return r.delta
+	}
+	if changes := r.in(namespace); !changes.isEmpty() {
+		return changes.take().delta()
+	}
+	return 0
+}
