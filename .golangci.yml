@@ -81,7 +81,7 @@ linters:
           - {pkg: github.com/kubemirage/kubemirage/internal/resolve, desc: resolve builds on the model and on documents}
         compat:
           list-mode: lax
-          files: ["**/internal/model/**", "**/internal/document/**", "**/internal/resolve/**", "**/internal/source/**", "**/internal/engine/**", "**/internal/volume/**", "!$test"]
+          files: ["**/internal/model/**", "**/internal/document/**", "**/internal/resolve/**", "**/internal/source/**", "**/internal/engine/**", "**/internal/controller/**", "**/internal/volume/**", "!$test"]
           deny:
           - {pkg: github.com/kubemirage/kubemirage/internal/compat, desc: the core knows nothing of other tools}
         source:

@@ -1,4 +1,7 @@
-// Package compat acts on the annotations of kubernetes-replicator and reflector.
+// Package compat acts on the annotations of kubernetes-replicator and reflector, and takes over the copies that they made.
+//
+// The core imports nothing from this folder. Translator plugs into it at two interfaces, engine.Deriver and
+// copier.Migration. Package translate has the two tools' rules, and package migration the report of kubectl mirage migrate.
 package compat
 
 import (
@@ -16,10 +19,9 @@ import (
 	"github.com/kubemirage/kubemirage/internal/source"
 )
 
-// Translator is the engine.Deriver of the definitions that other tools' annotations stand for.
+// Translator keeps the definitions that other tools' annotations stand for.
 type Translator struct {
-	// Options say which annotations are honoured. They must not be modified.
-	Options translate.Options
+	options translate.Options
 	kinds   []input.Kind
 	sources resolve.Stored
 	engine  *engine.Engine
@@ -38,7 +40,7 @@ type translation struct {
 // NewTranslator adds a Translator to an engine that is not yet running.
 func NewTranslator(options translate.Options, sources resolve.Stored, e *engine.Engine) *Translator {
 	t := &Translator{
-		Options: options, kinds: options.Kinds(), sources: sources, engine: e,
+		options: options, kinds: options.Kinds(), sources: sources, engine: e,
 		annotated: map[input.Kind]map[types.NamespacedName]translation{}, loaded: sets.New[input.Kind](),
 	}
 	for _, kind := range t.kinds {
@@ -95,7 +97,7 @@ func (t *Translator) translateAll(kind input.Kind, query input.Query) error {
 		name := types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name}
 		gone.Delete(name)
 		if last := t.annotated[kind][name]; last.Annotated == nil || last.Meta.UID != meta.UID || translate.Revision(last.Meta) != translate.Revision(meta) {
-			t.setAnnotated(kind, name, t.Options.Read(kind, meta))
+			t.setAnnotated(kind, name, t.options.Read(kind, meta))
 		}
 	}
 	for name := range gone {
@@ -123,8 +125,8 @@ func (t *Translator) setAnnotated(kind input.Kind, name types.NamespacedName, an
 	}
 }
 
-// Annotated returns the objects that have honoured annotations. Each stays the same until those change.
-func (t *Translator) Annotated() (all []*translate.Annotated) {
+// allAnnotated returns the objects that have honoured annotations. Each stays the same until those change.
+func (t *Translator) allAnnotated() (all []*translate.Annotated) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, known := range t.annotated {
@@ -133,10 +135,4 @@ func (t *Translator) Annotated() (all []*translate.Annotated) {
 		}
 	}
 	return all
-}
-
-// Namesakes returns the objects of a kind and name in all namespaces, or none while those are unknown.
-func (t *Translator) Namesakes(kind input.Kind, name string) []*input.Meta {
-	found, _ := t.sources.Find(kind, input.Query{Name: name})
-	return found
 }

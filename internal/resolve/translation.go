@@ -30,11 +30,13 @@ func (d *Definition) Migrates() bool {
 // Pulls reports whether the definition only fills objects that users made to ask for its source.
 func (d *Definition) Pulls() bool { return d.Copy != nil && d.Copy.IfExists == v1alpha1.IfExistsPull }
 
+// IsPush reports whether the definition stands for a source's annotations, which name the namespaces that get a copy.
+func (d *Definition) IsPush() bool { return d.Translation != nil && !d.Pulls() }
+
 // skipsPush is skips for a virtual object. One that an annotation pushes is as much a copy as the real
 // object beside it, and whoever may push would otherwise add to what a selector or search finds elsewhere.
 func (l *lookup) skipsPush(claim Claim) bool {
-	isPush := claim.Definition.Translation != nil && !claim.Definition.Pulls()
-	return isPush && (l.source.selector != nil || isSearch(l.source.Source))
+	return claim.Definition.IsPush() && !l.source.namesOneObject()
 }
 
 // SoleSource returns false unless the only source is one named object of this cluster, of the copy's kind.

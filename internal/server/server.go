@@ -110,6 +110,7 @@ func Run(ctx context.Context, o *Options) error {
 	writers := []func(context.Context){
 		apiServices.Run,
 		func(ctx context.Context) { status.Run(ctx, objects.Results, stored, events) },
+		func(ctx context.Context) { translator.Warn(ctx, events) },
 		func(ctx context.Context) {
 			copier.Run(ctx, objects.Results, translator, copies, events, mark.NewKey(key), o.Copies)
 		},

@@ -12,13 +12,12 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/model/mark"
 )
 
 // copyCache follows the metadata of every object of some kinds: the copies, and what stands in their way.
 type copyCache struct {
 	client       metadata.Interface
-	key          *mark.Key
+	reduce       func(schema.GroupKind, metav1.Object) *existing
 	changed      func(kind schema.GroupKind, before, after *existing, isInitial bool)
 	stateChanged func()
 
@@ -35,8 +34,8 @@ type kindWatch struct {
 // isUsable is false for nil.
 func (w *kindWatch) isUsable() bool { return w != nil && w.Synced() && !w.Forbidden() }
 
-func newCopyCache(client metadata.Interface, key *mark.Key, changed func(schema.GroupKind, *existing, *existing, bool), stateChanged func()) *copyCache {
-	return &copyCache{client: client, key: key, changed: changed, stateChanged: stateChanged}
+func newCopyCache(client metadata.Interface, reduce func(schema.GroupKind, metav1.Object) *existing, changed func(schema.GroupKind, *existing, *existing, bool), stateChanged func()) *copyCache {
+	return &copyCache{client: client, reduce: reduce, changed: changed, stateChanged: stateChanged}
 }
 
 func (c *copyCache) all() map[schema.GroupKind]*kindWatch {
@@ -88,7 +87,7 @@ func (c *copyCache) follow(ctx context.Context, running *sync.WaitGroup, wanted 
 				Resource:  kind.GroupResource(),
 				ListWatch: follow.ListWatch(c.client.Resource(resourceOf(kind))),
 				Example:   &metav1.PartialObjectMetadata{},
-				Reduce:    func(object metav1.Object) *existing { return newExisting(c.key, name, object) },
+				Reduce:    func(object metav1.Object) *existing { return c.reduce(name, object) },
 				Index:     (*existing).indexKeys, StateChanged: c.stateChanged,
 				Changed: func(before, after *existing, isInitial bool) { c.changed(name, before, after, isInitial) },
 			})}

@@ -14,7 +14,7 @@ type claim struct {
 }
 
 // chooseWriter returns the claim that may write the copy, if any, and notes the other plans' outcomes.
-func (s *copySync) chooseWriter(plans []*plan) *claim {
+func (s *copyState) chooseWriter(plans []*plan) *claim {
 	var writer *claim
 	for _, p := range plans {
 		result := s.offer(p)
@@ -31,7 +31,7 @@ func (s *copySync) chooseWriter(plans []*plan) *claim {
 }
 
 // offer returns what a plan would have in the copy, or nil.
-func (s *copySync) offer(p *plan) *resolve.Result {
+func (s *copyState) offer(p *plan) *resolve.Result {
 	switch target := s.results.Target(p.spec, s.namespace); {
 	case target.State == engine.TargetUnmatched:
 		s.reporter.note(p, s.namespace, outcome{})
@@ -40,7 +40,7 @@ func (s *copySync) offer(p *plan) *resolve.Result {
 		s.reporter.note(p, s.namespace, outcome{state: notServed})
 	case p.distrustsSearches && target.Result.Searched:
 		s.reporter.note(p, s.namespace, outcome{state: blocked, failure: untrusted(s.kind)})
-	case !p.isOnDemand() || s.holder == p.spec || s.use() == consumer.Used:
+	case !p.isOnDemand() || s.definition == p.spec || s.use() == consumer.Used:
 		return target.Result
 	case p.spec.Migrates() && s.existing != nil && s.obstacle(p, nil) == "":
 		// Nothing else keeps this copy up to date any more, and only its own definition can delete it.
@@ -52,7 +52,7 @@ func (s *copySync) offer(p *plan) *resolve.Result {
 }
 
 // obstacle says what keeps a plan from writing the copy, or is empty. chosen is a claim that came before it.
-func (s *copySync) obstacle(p *plan, chosen *claim) string {
+func (s *copyState) obstacle(p *plan, chosen *claim) string {
 	const otherName = "; set another copy.name"
 	switch {
 	case s.sources.LooksFor(p.spec, s.kind, s.namespace, s.name):
@@ -66,13 +66,13 @@ func (s *copySync) obstacle(p *plan, chosen *claim) string {
 		return ""
 	case s.existing.DeletionTimestamp != nil:
 		return "is being deleted, and is held by a finalizer"
-	case s.holder != nil && s.existing.markedBy != p.key && s.holder.Translation == nil && s.isWantedByHolder():
-		return "is the copy of " + s.holder.String() + otherName
+	case s.definition != nil && s.existing.markedBy != p.key && s.definition.Translation == nil && s.isStillWanted():
+		return "is the copy of " + s.definition.String() + otherName
 	case s.isLeftBehind() && p.spec.Translation == nil && !p.spec.Pulls():
 		return ""
 	case p.spec.Migrates():
-		return s.replicaObstacle(p)
-	case s.existing.markedBy == p.key && s.existing.replica != nil && !s.existing.isOwnedBy(p.spec) && !p.adopts():
+		return s.migration.Obstacle(p.spec, p.kind, s.target, s.existing.origin, s.existing.markedBy == p.key)
+	case s.existing.markedBy == p.key && s.existing.origin.Filled && !s.existing.isOwnedBy(p.spec) && !p.adopts():
 		return "has another tool's marks and may hold its user's own keys; set copy.ifExists back to keep those, or to Adopt to replace them"
 	case s.existing.markedBy == p.key:
 		return ""
@@ -82,16 +82,16 @@ func (s *copySync) obstacle(p *plan, chosen *claim) string {
 	return ""
 }
 
-// isWantedByHolder is false for a copy that its definition has left behind.
-func (s *copySync) isWantedByHolder() bool {
-	spec := s.holder
+// isStillWanted is false for a copy that its definition has left behind.
+func (s *copyState) isStillWanted() bool {
+	spec := s.definition
 	return asksForCopies(spec) && spec.Copy.GroupKind() == s.kind && spec.Copy.Name == s.name && spec.Targets(s.target)
 }
 
 // isLeftBehind is true for a ConfigMap or Secret that the server would delete if nothing used it, and that holds
 // nothing of its user's. Any definition that wants it takes it over in place, so that a rename leaves no gap.
-func (s *copySync) isLeftBehind() bool {
+func (s *copyState) isLeftBehind() bool {
 	o := s.existing
-	return o.isCopy() && o.replica == nil && !o.isPromoted && s.watch.kind.HoldsData() &&
-		s.isRemovable() && s.policy() != v1alpha1.DeletionRetain && (s.holder == nil || !s.isWantedByHolder())
+	return o.isCopy() && !o.origin.Filled && !o.origin.Promoted && s.watch.kind.HoldsData() &&
+		s.isRemovable() && s.policy() != v1alpha1.DeletionRetain && (s.definition == nil || !s.isStillWanted())
 }

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/kubemirage/kubemirage/internal/compat"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
@@ -37,11 +36,11 @@ const (
 // controller writes and deletes copies. Its methods in this file say which copies an event bears on.
 type controller struct {
 	*Clients
-	options    Options
-	key        *mark.Key
-	results    results
-	sources    sources
-	translator *compat.Translator
+	options   Options
+	key       *mark.Key
+	results   results
+	sources   sources
+	migration Migration
 
 	plans     *planner
 	copies    *copyCache
@@ -58,12 +57,12 @@ type controller struct {
 }
 
 // Run keeps copies up to date until the context ends. Only one replica may run it, once the engine is ready.
-func Run(ctx context.Context, e Engine, translator *compat.Translator, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
+func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
 	var running sync.WaitGroup
 	defer running.Wait()
 
 	c := &controller{
-		Clients: clients, options: options, key: key, results: e, sources: e, translator: translator,
+		Clients: clients, options: options, key: key, results: e, sources: e, migration: migration,
 		memories: newMemories(), urgent: newCopyQueue(), bulk: newCopyQueue(),
 	}
 	if options.CopyRate > 0 {
@@ -73,13 +72,13 @@ func Run(ctx context.Context, e Engine, translator *compat.Translator, clients *
 	c.consumers = consumer.New(consumer.Config{
 		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Changed: c.referenceChanged, StateChanged: watches.consumersChanged,
 	})
-	c.plans = newPlanner(e, options, func(key engine.Key, last, next *plan) {
+	c.plans = newPlanner(e, migration, options, func(key engine.Key, last, next *plan) {
 		if last != next {
 			watches.reviseSoon()
 		}
 		c.planChanged(key, last, next)
 	})
-	c.copies = newCopyCache(clients.metadata, key, c.existingChanged, watches.reviseSoon)
+	c.copies = newCopyCache(clients.metadata, c.newExisting, c.existingChanged, watches.reviseSoon)
 	c.demand = consumer.NewDemand(c.consumers)
 	c.reporter = newReporter(e, clients.metadata, events, c.plans, c.copies, c.consumers)
 	c.restarts = restart.New(restart.Config{
@@ -101,12 +100,11 @@ func Run(ctx context.Context, e Engine, translator *compat.Translator, clients *
 			return c.copies.get(keyOfReference(namespace, r)).isHeld()
 		})
 	})
-	if len(translator.Kinds()) > 0 {
+	if len(migration.Kinds()) > 0 {
 		// No watch of stored definitions tells of the translated ones.
 		for _, key := range e.DefinitionKeys() {
 			c.plans.queue.Add(key)
 		}
-		running.Go(func() { warnOfAnnotations(ctx, translator, e, events) })
 	}
 	watches.run(ctx, &running)
 }
@@ -183,7 +181,7 @@ func (c *controller) existingChanged(kind schema.GroupKind, before, after *exist
 		// Each plan's copies are queued once the watch has synced.
 		return
 	}
-	if before != nil && before.isPromoted {
+	if before != nil && before.origin.Promoted {
 		c.reviewConflicts(kind, before.Name)
 	}
 	if either.isCopy() {

@@ -32,7 +32,6 @@ type results interface {
 	Target(spec *resolve.Definition, namespace string) engine.Target
 	TargetNames(spec *resolve.Definition) []string
 	Namespace(name string) *input.Namespace
-	Namespaces() []*input.Namespace
 	DefinitionKeys() []engine.Key
 	Report(key engine.Key) (engine.Report, bool)
 	StoredKind(kind schema.GroupVersionKind) (input.Kind, error)

@@ -50,7 +50,7 @@ func (s *copySync) announceDeletion(ctx context.Context, deleted metav1.Object, 
 }
 
 func (s *copySync) describe() string {
-	if !s.existing.isCopy() || s.existing.isMarkedByPush() {
+	if !s.existing.isCopy() || s.existing.origin.MarkedByPush {
 		return s.kind.Kind + " " + s.name
 	}
 	return fmt.Sprintf("%s %s, the copy of %s %s,", s.kind.Kind, s.name, s.existing.markedBy.Kind, s.existing.markedBy.Name)

@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubemirage/kubemirage/internal/compat/translate"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
@@ -27,13 +26,10 @@ type existing struct {
 	consent   string
 	heldUntil decision.Deadline
 	restart   restart.Marks
-	// replica is nil unless annotations say that a replication tool fills it.
-	replica *translate.Replica
-	// isPromoted means that it pulls nothing, and has another tool's annotations to push it.
-	isPromoted bool
+	origin    Origin
 }
 
-func newExisting(key *mark.Key, kind schema.GroupKind, object metav1.Object) *existing {
+func (c *controller) newExisting(kind schema.GroupKind, object metav1.Object) *existing {
 	o := &existing{ObjectMeta: metav1.ObjectMeta{
 		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
 		ResourceVersion: object.GetResourceVersion(), DeletionTimestamp: object.GetDeletionTimestamp(),
@@ -54,10 +50,9 @@ func newExisting(key *mark.Key, kind schema.GroupKind, object metav1.Object) *ex
 			o.markedBy = definitionKey(owner.Kind, o.Namespace, owner.Name)
 		}
 	}
-	o.replica = translate.ReadReplica(o.Namespace, o.Name, annotations)
-	o.isPromoted = !o.replica.IsPulled() && translate.IsPromoted(annotations)
+	o.origin = c.migration.OriginOf(object)
 	if o.isCopy() {
-		o.terms = key.Verify(subjectOf(kind, o, o.markedBy), annotations[v1alpha1.AnnotationCopyProof])
+		o.terms = c.key.Verify(subjectOf(kind, o, o.markedBy), annotations[v1alpha1.AnnotationCopyProof])
 		o.consent, o.restart = annotations[v1alpha1.AnnotationCopyConsent], restart.MarksIn(annotations)
 		o.heldUntil = decision.Deadline(annotations[v1alpha1.AnnotationHeldUntil])
 	}
@@ -122,17 +117,7 @@ func (o *existing) isRemovableBy(spec *resolve.Definition) bool {
 	return o.isOwnedBy(spec) || o.isProven()
 }
 
-// isPushed reports whether the marks say that a translated push wrote the object. translate.FateOf deletes none without a proof.
-func (o *existing) isPushed() bool {
-	return o.isCopy() && o.replica != nil && !o.replica.Pulled && o.isMarkedByPush()
-}
-
-func (o *existing) isMarkedByPush() bool {
-	_, isPush := translate.PushedBy(o.markedBy.Name)
-	return isPush
-}
-
 // needsNoPlan is true for a copy that may need work although no definition asks for it.
 func (o *existing) needsNoPlan() bool {
-	return o.isProven() || o.isPushed() || o.isCopy() && o.isPromoted
+	return o.isProven() || o.isCopy() && (o.origin.isPushed() || o.origin.Promoted)
 }

@@ -8,12 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubemirage/kubemirage/internal/compat/translate"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
-	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -26,9 +24,10 @@ func (s *copySync) consentRecord(by *claim) string {
 }
 
 // termsFor says on what terms the server may delete a copy that it has just written. One with an owner needs none.
-func termsFor(spec *resolve.Definition, stored metav1.Object) mark.Terms {
-	isPulled := spec.Migrates() && translate.ReadReplica(stored.GetNamespace(), stored.GetName(), stored.GetAnnotations()).IsPulled()
-	if spec.DeletionPolicy() == v1alpha1.DeletionRetain || spec.Pulls() || isPulled || slices.ContainsFunc(stored.GetOwnerReferences(), manifest.IsDefinition) {
+func (w *write) termsFor(stored metav1.Object) mark.Terms {
+	spec := w.claim.spec
+	isPulled := spec.Pulls() || spec.Migrates() && w.migration.OriginOf(stored).Pulled
+	if spec.DeletionPolicy() == v1alpha1.DeletionRetain || isPulled || slices.ContainsFunc(stored.GetOwnerReferences(), manifest.IsDefinition) {
 		return mark.Terms{}
 	}
 	return mark.Terms{Policy: spec.DeletionPolicy(), Migrated: spec.Migrates()}
@@ -38,7 +37,7 @@ func termsFor(spec *resolve.Definition, stored metav1.Object) mark.Terms {
 // that may be new, and an apply removes nothing that a patch has set. It then notes that the copy is right.
 func (w *write) remember(ctx context.Context, stored metav1.Object) error {
 	marks := map[string]string{
-		v1alpha1.AnnotationCopyProof:   w.key.Prove(subjectOf(w.kind, stored, w.claim.key), termsFor(w.claim.spec, stored)),
+		v1alpha1.AnnotationCopyProof:   w.key.Prove(subjectOf(w.kind, stored, w.claim.key), w.termsFor(stored)),
 		v1alpha1.AnnotationCopyConsent: w.manifest.Annotation(v1alpha1.AnnotationCopyConsent),
 		v1alpha1.AnnotationHeldUntil:   "",
 	}

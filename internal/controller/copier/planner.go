@@ -19,8 +19,9 @@ import (
 
 // planner keeps a plan for each definition that has copies, or may still have some.
 type planner struct {
-	results results
-	options Options
+	results   results
+	migration Migration
+	options   Options
 	// changed gets nil for a plan that was not there, or is gone.
 	changed func(key engine.Key, last, next *plan)
 	queue   work.Queue[engine.Key]
@@ -32,8 +33,8 @@ type planner struct {
 	claims claimIndex
 }
 
-func newPlanner(r results, options Options, changed func(key engine.Key, last, next *plan)) *planner {
-	return &planner{results: r, options: options, changed: changed, queue: work.NewQueue[engine.Key](), plans: map[engine.Key]*plan{}, claims: claimIndex{}}
+func newPlanner(r results, migration Migration, options Options, changed func(key engine.Key, last, next *plan)) *planner {
+	return &planner{results: r, migration: migration, options: options, changed: changed, queue: work.NewQueue[engine.Key](), plans: map[engine.Key]*plan{}, claims: claimIndex{}}
 }
 
 // sync replaces a definition's plan if its intent has changed.
@@ -78,6 +79,7 @@ func (pl *planner) admit(p *plan) error {
 		return nil
 	}
 	wanted := p.spec.Copy.GroupKind()
+	_, hasSoleSource := p.spec.SoleSource()
 	kind, err := pl.results.StoredKind(wanted.WithVersion(p.spec.Copy.Version))
 	switch {
 	case wanted.Kind == "":
@@ -88,7 +90,7 @@ func (pl *planner) admit(p *plan) error {
 		p.refusal = *rejected("the cluster does not serve the kind %s; check copy.kind, copy.group and copy.version, or install its CRD", wanted)
 	case !kind.Namespaced:
 		p.refusal = *rejected("a %s is in no namespace, so it cannot be a copy; change copy.kind", wanted)
-	case p.spec.Migrates() && !mayMigrate(p.spec, kind):
+	case p.spec.Migrates() && (!hasSoleSource || !pl.migration.Supports(kind)):
 		p.refusal = *rejected("ifExists: %s needs exactly one source, with a name and a namespace, of the copy's own kind, "+
 			"which must be ConfigMap, Secret, Role, RoleBinding or ServiceAccount; change the sources, or copy.ifExists", p.spec.Copy.IfExists)
 	case !kind.HoldsData() && p.spec.Kind == resolve.KindProjection && p.spec.Translation == nil && p.takesOver():

@@ -88,7 +88,7 @@ func (s *copySync) lastContent() restart.Content {
 // rememberStart lets a copy's workloads tell, if it is deleted and comes back, whether it has changed.
 func (s *copySync) rememberStart(ctx context.Context) {
 	content, marks := s.lastContent(), s.memory.restart
-	if content == nil && s.holder != nil && restartsWorkloads(s.holder) && s.watch.kind.HoldsData() {
+	if content == nil && s.definition != nil && restartsWorkloads(s.definition) && s.watch.kind.HoldsData() {
 		if live, err := s.getExisting(ctx); err == nil {
 			content, marks = s.contentOf(live.Object), s.existing.restart
 		}

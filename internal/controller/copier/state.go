@@ -7,20 +7,33 @@ import (
 	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// state is all that the decision on a copy goes by. It changes nothing.
-func (s *copySync) state(writer *claim) decision.State {
+// copyState is what the caches know of one copy. Its methods make no request.
+type copyState struct {
+	*controller
+	copyKey
+	target *input.Namespace
+	watch  *kindWatch
+	// existing is nil if there is no object of that name.
+	existing *existing
+	// definition is the one that the existing object's marks name. It is nil if that is gone or being deleted.
+	definition *resolve.Definition
+}
+
+// state is all that the decision on a copy goes by.
+func (s *copyState) state(writer *claim) decision.State {
 	state := decision.State{Writer: s.kindOfWriter(writer)}
-	o, spec := s.existing, s.holder
+	o, spec := s.existing, s.definition
 	switch {
 	case !o.isCopy():
-	case o.isPromoted && (o.isMarkedByPush() || s.isMigrated()):
+	case o.origin.Promoted && (o.origin.MarkedByPush || s.isMigrated()):
 		state.Promoted = true
 	case o.DeletionTimestamp != nil:
-	case o.isPushed():
+	case o.origin.isPushed():
 		state.Removable = writer == nil && s.hasPushEnded()
 		state.Wanted = decision.PushEnded
 	case s.isRemovable():
@@ -28,14 +41,14 @@ func (s *copySync) state(writer *claim) decision.State {
 		state.Owned, state.Holdable, state.Held = spec != nil && o.isOwnedBy(spec), s.watch.kind.HoldsData(), o.heldUntil
 		state.Consent, state.Use = s.consent(state.Writer), s.use()
 		if spec != nil && asksForCopies(spec) {
-			state.OnDemand, state.Renamed = spec.Copy.When == v1alpha1.CopyOnDemand, !s.isWantedByHolder()
+			state.OnDemand, state.Renamed = spec.Copy.When == v1alpha1.CopyOnDemand, !s.isStillWanted()
 			state.SuccessorDone = state.Renamed && s.hasSuccessor()
 		}
 	}
 	return state
 }
 
-func (s *copySync) kindOfWriter(writer *claim) decision.Writer {
+func (s *copyState) kindOfWriter(writer *claim) decision.Writer {
 	switch {
 	case writer == nil:
 		return decision.NoWriter
@@ -48,30 +61,25 @@ func (s *copySync) kindOfWriter(writer *claim) decision.Writer {
 }
 
 // isRemovable is false for most copies of a deleted definition. Those that it owns are the garbage collector's.
-func (s *copySync) isRemovable() bool {
-	if s.holder == nil {
+func (s *copyState) isRemovable() bool {
+	if s.definition == nil {
 		return s.existing.terms.Policy == v1alpha1.DeletionWhenUnused
 	}
-	return s.holder.Translation == nil && s.existing.isRemovableBy(s.holder)
-}
-
-// isMigrated reports whether the copy may hold its user's own keys.
-func (s *copySync) isMigrated() bool {
-	return s.existing.terms.Migrated || s.holder != nil && s.holder.Migrates()
+	return s.definition.Translation == nil && s.existing.isRemovableBy(s.definition)
 }
 
 // policy is the definition's. If that has none any more, it is the one under which the copy was written.
-func (s *copySync) policy() v1alpha1.DeletionPolicy {
+func (s *copyState) policy() v1alpha1.DeletionPolicy {
 	switch {
-	case s.isMigrated() && s.existing.replica.IsPulled():
+	case s.isMigrated() && s.existing.origin.Pulled:
 		return v1alpha1.DeletionRetain
-	case s.holder != nil && s.holder.Copy != nil:
-		return s.holder.DeletionPolicy()
+	case s.definition != nil && s.definition.Copy != nil:
+		return s.definition.DeletionPolicy()
 	}
 	return cmp.Or(s.existing.terms.Policy, v1alpha1.DeletionDelete)
 }
 
-func (s *copySync) consent(writer decision.Writer) decision.Consent {
+func (s *copyState) consent(writer decision.Writer) decision.Consent {
 	switch record := s.existing.consent; {
 	case record == "":
 		return decision.ConsentUnrecorded
@@ -91,31 +99,25 @@ var wantedByTarget = map[engine.TargetState]decision.Reason{
 	engine.TargetUnmatched:  decision.Unmatched,
 }
 
-// wanted is what the holder says of the copy's namespace.
-func (s *copySync) wanted() decision.Reason {
+// wanted is what the copy's definition says of its namespace.
+func (s *copyState) wanted() decision.Reason {
 	switch {
-	case s.holder == nil:
+	case s.definition == nil:
 		return decision.DefinitionGone
-	case s.holder.Excepts(s.namespace):
+	case s.definition.Excepts(s.namespace):
 		return decision.Excepted
-	case s.holder.Copy == nil:
+	case s.definition.Copy == nil:
 		return decision.CopyRemoved
-	case s.holder.Copy.When == v1alpha1.CopyNever:
+	case s.definition.Copy.When == v1alpha1.CopyNever:
 		return decision.Never
 	}
-	return wantedByTarget[s.results.Target(s.holder, s.namespace).State]
+	return wantedByTarget[s.results.Target(s.definition, s.namespace).State]
 }
 
-func (s *copySync) use() consumer.Use { return s.demand.Use(s.target, s.kind, s.name) }
+func (s *copyState) use() consumer.Use { return s.demand.Use(s.target, s.kind, s.name) }
 
-// hasPushEnded reports whether no honoured annotation, and no stored definition, asks for a pushed copy any more.
-func (s *copySync) hasPushEnded() bool {
-	return slices.Contains(s.translator.Kinds(), s.watch.kind) && (s.holder == nil || !s.holder.Targets(s.target)) &&
-		!s.plans.isTakenOver(s.copyKey, s.target, s.existing.replica.Source)
-}
-
-// hasSuccessor reports whether the copy under the holder's new name or kind is written, or is not needed.
-func (s *copySync) hasSuccessor() bool {
+// hasSuccessor reports whether the copy under the definition's new name or kind is written, or is not needed.
+func (s *copyState) hasSuccessor() bool {
 	p := s.plans.get(s.existing.markedBy)
-	return p != nil && p.spec == s.holder && p.writes() && slices.Contains([]state{unneeded, copied}, p.outcomes.get(s.namespace).state)
+	return p != nil && p.spec == s.definition && p.writes() && slices.Contains([]state{unneeded, copied}, p.outcomes.get(s.namespace).state)
 }

@@ -12,23 +12,16 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
-	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
 // takenPause is the wait for a copy that a worker of another queue or lane has.
 const takenPause = 5 * time.Millisecond
 
-// copySync is one turn of work on one copy, with what the caches know of it.
+// copySync is one turn of work on one copy.
 type copySync struct {
-	*controller
-	copyKey
-	target *input.Namespace
-	watch  *kindWatch
-	// existing is nil if there is no object of that name.
-	existing *existing
-	// holder is the definition whose copy the existing object is, if that definition exists and is not being deleted.
-	holder *resolve.Definition
+	copyState
 	memory *memory
 	// client writes the copy.
 	client metadata.Interface
@@ -61,7 +54,7 @@ func (c *controller) syncCopy(ctx context.Context, key copyKey, client metadata.
 	if err := awaitLink(ctx, c.results); err != nil {
 		return false, err
 	}
-	s := &copySync{controller: c, copyKey: key, memory: c.memories.take(key), client: client}
+	s := &copySync{copyState: copyState{controller: c, copyKey: key}, memory: c.memories.take(key), client: client}
 	if s.memory == nil {
 		return false, work.Postponed(takenPause)
 	}
@@ -93,7 +86,7 @@ func (s *copySync) prepare() (action, error) {
 	}
 	if s.existing.isCopy() {
 		if spec := s.results.Definition(s.existing.markedBy); spec != nil && !spec.Deleting {
-			s.holder = spec
+			s.definition = spec
 		}
 	}
 
@@ -102,7 +95,7 @@ func (s *copySync) prepare() (action, error) {
 	d := decision.Decide(s.state(writer), s.memory.timers, s.options.Graces, now)
 	s.memory.timers = d.Timers
 	if d.Action != decision.Keep && d.Action != decision.Write {
-		return func(ctx context.Context) error { return s.carryOut(ctx, d) }, nil
+		return func(ctx context.Context) error { return removal{s}.carryOut(ctx, d) }, nil
 	}
 
 	s.reporter.setFault(task{copyKey: s.copyKey}, fault{})
@@ -154,4 +147,27 @@ func (s *copySync) confirmAbsent(ctx context.Context) error {
 		return nil
 	}
 	return cmp.Or(err, work.ErrNotYet)
+}
+
+// confirmDefinition fails unless the cluster has the definition as the engine does.
+func (s *copySync) confirmDefinition(ctx context.Context, spec *resolve.Definition) error {
+	live, err := s.metadata.Resource(definitionResources[spec.Kind]).Namespace(spec.Namespace).Get(ctx, spec.Name, metav1.GetOptions{})
+	if err != nil || live.UID != spec.UID || live.Generation != spec.Generation || live.DeletionTimestamp != nil {
+		return work.ErrNotYet
+	}
+	return nil
+}
+
+// deleteExactly deletes an object only if it is still in the state that was seen.
+func (s *copySync) deleteExactly(ctx context.Context, seen metav1.Object) error {
+	err := s.metadata.Resource(resourceOf(s.watch.kind)).Namespace(seen.GetNamespace()).Delete(ctx, seen.GetName(), metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: new(seen.GetUID()), ResourceVersion: new(seen.GetResourceVersion())},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
+	metrics.CopyDelete.Count(err)
+	if err == nil {
+		// Its workloads' labels now say what they started with.
+		s.memory.result = nil
+	}
+	return err
 }

@@ -22,8 +22,8 @@ type watchKeeper struct {
 	revise chan struct{}
 	// consumerChanges counts the changes to whether consumers are known.
 	consumerChanges atomic.Uint64
-	// hadOrphans says which kinds had copies with no owner when this server began to lead.
-	hadOrphans map[input.Kind]bool
+	// hadOwnerless says which kinds had copies with no owner when this server began to lead.
+	hadOwnerless map[input.Kind]bool
 	// stalledSince is since when the cluster has answered while one of the engine's watches is down.
 	stalledSince time.Time
 }
@@ -51,9 +51,9 @@ type watchState struct {
 func (k *watchKeeper) run(ctx context.Context, running *sync.WaitGroup) {
 	ticker := time.NewTicker(discoveryInterval)
 	defer ticker.Stop()
-	k.hadOrphans = map[input.Kind]bool{}
+	k.hadOwnerless = map[input.Kind]bool{}
 	for _, kind := range []input.Kind{input.ConfigMaps, input.Secrets} {
-		k.hadOrphans[kind] = k.sources.HasOwnerlessCopies(kind)
+		k.hadOwnerless[kind] = k.sources.HasOwnerlessCopies(kind)
 	}
 	for seen := map[*plan]watchState{}; ; {
 		select {
@@ -102,12 +102,12 @@ func (k *watchKeeper) stateOf(p *plan) (s watchState) {
 func (k *watchKeeper) follow(ctx context.Context, running *sync.WaitGroup, plans []*plan) {
 	var need consumer.Need
 	wanted := map[schema.GroupKind]input.Kind{}
-	for _, kind := range k.translator.Kinds() {
+	for _, kind := range k.migration.Kinds() {
 		wanted[kind.GroupKind()] = kind
 	}
 	for _, kind := range []input.Kind{input.ConfigMaps, input.Secrets} {
 		// A copy can outlive its definition, so these two are watched for good once they have been needed.
-		if k.copies.of(kind.GroupKind()) != nil || k.hadOrphans[kind] {
+		if k.copies.of(kind.GroupKind()) != nil || k.hadOwnerless[kind] {
 			wanted[kind.GroupKind()] = kind
 		}
 	}

@@ -102,7 +102,7 @@ func (w *write) run(ctx context.Context) (err error) {
 		return final{rejected("%v", err)}
 	}
 	if w.claim.spec.Migrates() {
-		return w.runReplica(ctx)
+		return w.runMigrated(ctx)
 	}
 	if w.existing == nil {
 		return w.create(ctx)
@@ -153,7 +153,7 @@ func (w *write) checkExisting(live *unstructured.Unstructured) error {
 	}
 	isFrozen := w.claim.kind.HoldsData() && live.Object["immutable"] == true && w.manifest.Content()["immutable"] != true
 	// A pull's target gets no proof or owner, and is never deleted.
-	isPulled := w.claim.spec.Migrates() && w.existing.replica.IsPulled()
+	isPulled := w.claim.spec.Migrates() && w.existing.origin.Pulled
 	if isFrozen && !isPulled && !w.evidence().MayTakeUpImmutable() {
 		return w.unproven()
 	}
@@ -163,7 +163,7 @@ func (w *write) checkExisting(live *unstructured.Unstructured) error {
 // evidence is what the object's metadata shows.
 func (w *write) evidence() decision.Evidence {
 	return decision.Evidence{
-		Proven:   w.existing == nil || w.existing.isProven() || w.holder != nil && w.existing.isOwnedBy(w.holder),
+		Proven:   w.existing == nil || w.existing.isProven() || w.definition != nil && w.existing.isOwnedBy(w.definition),
 		Adopted:  w.claim.adopts(),
 		Retained: w.claim.spec.DeletionPolicy() == v1alpha1.DeletionRetain,
 	}

@@ -18,7 +18,7 @@ type State struct {
 	// Wanted is what the definition that wrote the copy now says of its namespace.
 	Wanted   Reason
 	OnDemand bool
-	// Renamed says that the definition now asks for another name or kind.
+	// Renamed says that the definition asks for copies, but no longer for this one: it may ask for another name or kind.
 	Renamed bool
 	// SuccessorDone says that that other copy is written, or is not needed.
 	SuccessorDone bool

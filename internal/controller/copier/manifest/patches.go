@@ -2,9 +2,12 @@ package manifest
 
 import (
 	"encoding/json"
+	"maps"
+	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubemirage/kubemirage/internal/document"
 )
@@ -40,4 +43,41 @@ func marksPatch(stored metav1.Object, marks map[string]string) map[string]any {
 		}
 	}
 	return map[string]any{"resourceVersion": stored.GetResourceVersion(), "annotations": annotations}
+}
+
+// Diff returns a JSON patch from a stored object to its next state, or nil if they are alike.
+func Diff(live, next *unstructured.Unstructured) ([]byte, error) {
+	paths := [][]string{{"metadata", "labels"}, {"metadata", "annotations"}, {"metadata", "ownerReferences"}}
+	fields := maps.Clone(live.Object)
+	maps.Copy(fields, next.Object)
+	delete(fields, "metadata")
+	for _, field := range slices.Sorted(maps.Keys(fields)) {
+		paths = append(paths, []string{field})
+	}
+	patch := []operation{{"replace", "/metadata/resourceVersion", live.GetResourceVersion()}}
+	for _, path := range paths {
+		before, _, _ := unstructured.NestedFieldNoCopy(live.Object, path...)
+		after, _, _ := unstructured.NestedFieldNoCopy(next.Object, path...)
+		switch {
+		case isEmpty(before) && isEmpty(after) || reflect.DeepEqual(before, after):
+		case isEmpty(after):
+			patch = append(patch, operation{"remove", pointerTo(path...), nil})
+		default:
+			patch = append(patch, operation{"add", pointerTo(path...), after})
+		}
+	}
+	if len(patch) == 1 {
+		return nil, nil
+	}
+	return json.Marshal(patch)
+}
+
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	}
+	return value == nil
 }
