@@ -168,6 +168,15 @@ func checkOrphans(h *harness.Test) {
 	copyOf("unused").awaitEvent("Normal", v1alpha1.ReasonCopyDeleted, "the definition has been deleted")
 	copyOf("used").awaitEvent("Warning", v1alpha1.ReasonCopyHeld, "until nothing refers to it")
 	assert.Equal(h.T, v1alpha1.HeldUntilUnused, copyOf("used").awaitAnnotation(v1alpha1.AnnotationHeldUntil))
+
+	// Whoever may write only Projections cannot speak for the copy through one of the same name.
+	definitionAuthor(h, "namesake", team, harness.Rule("get", "", "configmaps")).
+		Apply(stored("Projection", "orphans", "used", `{sources: [{inline: {a: b}}], copy: {when: Never}}`))
+	h.AwaitReason(harness.Projections, team, "used", v1alpha1.ReasonServed)
+	touched := copyOf("used").edit(`{"metadata": {"labels": {"looked-at": "again"}}}`)
+	awaitCopier(h, "orphans")
+	copyOf("used").assertUnchanged(touched)
+
 	h.Kubectl("delete", "-n", team, "daemonset/web")
 	copyOf("used").awaitGone()
 	copyOf("restored").assertUnchanged(backup)

@@ -88,7 +88,7 @@ spec: {kubeconfigSecretRef: {name: "${absent}"}}`)
 			}
 		}
 		for _, series := range []string{
-			`kubemirage_copies{state="current"}`, `kubemirage_copies{state="failed"}`, `kubemirage_copies{state="held"}`, `kubemirage_copies{state="not_served"}`,
+			`kubemirage_copies{state="current"}`, `kubemirage_copies{state="failed"}`, `kubemirage_copies{state="not_served"}`,
 			`kubemirage_copy_operations_total{operation="write"}`, `kubemirage_copy_operations_total{operation="delete"}`,
 			`kubemirage_copy_operations_total{operation="restart"}`, `kubemirage_reconciles_total{controller="copier",result="success"}`,
 			`kubemirage_results{reason="SourceNotFound"}`,

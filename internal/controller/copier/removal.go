@@ -120,6 +120,9 @@ func (r removal) confirmMarked(ctx context.Context) error {
 		return r.confirmDefinition(ctx, r.definition)
 	}
 	key := r.existing.markedBy
+	if namesake := r.results.Definition(key); namesake != nil && !namesake.Deleting {
+		return r.confirmDefinition(ctx, namesake)
+	}
 	live, err := r.metadata.Resource(definitionResources[key.Kind]).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && live.DeletionTimestamp != nil {
 		return nil

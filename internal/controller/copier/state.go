@@ -24,6 +24,16 @@ type copyState struct {
 	definition *resolve.Definition
 }
 
+// speaksForCopy is false for a mere namesake of the definition that left a copy behind. The admission
+// policies check an author's rights only for the kinds that the spec asks for, and those that the status lists.
+func (s *copyState) speaksForCopy(spec *resolve.Definition) bool {
+	if !s.existing.isProven() || asksForCopies(spec) && spec.Copy.GroupKind() == s.kind {
+		return true
+	}
+	p := s.plans.get(engine.KeyOf(spec))
+	return p != nil && slices.Contains(s.plans.kindsOf(p), s.kind)
+}
+
 // state is all that the decision on a copy goes by.
 func (s *copyState) state(writer *claim) decision.State {
 	state := decision.State{Writer: s.kindOfWriter(writer)}
