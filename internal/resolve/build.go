@@ -45,7 +45,7 @@ type origin struct {
 func (e *evaluation) build() *Outcome {
 	e.resolver.merges.Add(1)
 	b := e.newBuilder()
-	outcome := &Outcome{serial: input.NextSerial(), basis: e.used}
+	outcome := &Outcome{serial: input.NextSerial(), dependencies: e.used}
 	if outcome.Failure = b.mergeAll(); outcome.Failure == nil {
 		outcome.Result, outcome.Failure = b.finish()
 	}
@@ -113,7 +113,7 @@ func (b *builder) layers(source *sourcePlan) (layers []merge.Layer, failure *Fai
 	}
 
 	if source.inline != nil {
-		from := origin{virtual.SourceReference{Kind: "Inline", Name: source.place}, source.place + " (inline)"}
+		from := origin{virtual.SourceReference{Kind: "Inline", Name: source.field}, source.field + " (inline)"}
 		if failure = pick(source.inline, from, source.Optional); len(layers) > 0 {
 			b.secrecy.AddPlain(layers[0].Value, source.into)
 		}

@@ -28,7 +28,7 @@ func (l *lookup) findVirtual() error {
 	}
 	if l.selectorGlobs.Exhausted() {
 		return l.failRoot(fail(v1alpha1.ReasonLimitExceeded,
-			"%s: the globs in virtual.inherit of the definitions that a selector considers take too long to match; use fewer or simpler globs", l.rootPlace()))
+			"%s: the globs in virtual.inherit of the definitions that a selector considers take too long to match; use fewer or simpler globs", l.rootField()))
 	}
 	if len(claims) > 1 && l.source.selector == nil {
 		matches := make([]string, len(claims))
@@ -37,7 +37,7 @@ func (l *lookup) findVirtual() error {
 		}
 		return l.ambiguous(matches)
 	}
-	return each(l.resolution, claims, func(claim Claim) error {
+	return each(l.call, claims, func(claim Claim) error {
 		upstream, err := l.upstream(claim)
 		if err != nil {
 			return err
@@ -53,12 +53,12 @@ func (l *lookup) findVirtual() error {
 // claims are sorted by namespace and name. A search starts from the Shares, which are few.
 func (l *lookup) claims() []Claim {
 	if l.source.Search == nil {
-		return l.world.Claims(l.virtual.GroupKind, l.query.Namespace, l.query.Name)
+		return l.inputs.Claims(l.virtual.GroupKind, l.query.Namespace, l.query.Name)
 	}
 	var claims []Claim
-	for _, share := range l.world.Shares(l.virtual.GroupResource(), "") {
-		if access.MatchesNamespace(share.Spec.AllowedNamespaces, l.Namespace) && access.MatchesNamespace(l.source.Search, l.world.Namespace(share.Namespace)) {
-			claims = append(claims, l.world.Claims(l.virtual.GroupKind, share.Namespace, cmp.Or(share.Spec.Source.Name, l.query.Name))...)
+	for _, share := range l.inputs.Shares(l.virtual.GroupResource(), "") {
+		if access.MatchesNamespace(share.Spec.AllowedNamespaces, l.Namespace) && access.MatchesNamespace(l.source.Search, l.inputs.Namespace(share.Namespace)) {
+			claims = append(claims, l.inputs.Claims(l.virtual.GroupKind, share.Namespace, cmp.Or(share.Spec.Source.Name, l.query.Name))...)
 		}
 	}
 	byName := func(a, b Claim) int {
@@ -105,7 +105,7 @@ func (e *evaluation) upstream(claim Claim) (*Result, error) {
 	upstream := e.finished[claim]
 	if depth := len(e.path); depth > maxDepth || upstream != nil && depth+upstream.height > maxDepth {
 		return nil, e.failRoot(fail(v1alpha1.ReasonLimitExceeded,
-			"%s: the chain of virtual objects is more than %d deep; read the stored sources directly", e.rootPlace(), maxDepth))
+			"%s: the chain of virtual objects is more than %d deep; read the stored sources directly", e.rootField(), maxDepth))
 	}
 	if upstream == nil {
 		var err error
@@ -129,7 +129,7 @@ func (e *evaluation) evaluateUpstream(claim Claim) (*evaluation, error) {
 	bytes, cost := e.bytes, e.cost
 	upstream, err := e.evaluate(claim.Definition, claim.Namespace)
 	if upstream.outcome != nil {
-		e.basis.outcomes = append(e.basis.outcomes, upstream.outcome)
+		e.dependencies.outcomes = append(e.dependencies.outcomes, upstream.outcome)
 	}
 	if failure, failed := errors.AsType[*Failure](err); failed {
 		return nil, e.upstreamFailure(claim, failure)
@@ -138,20 +138,20 @@ func (e *evaluation) evaluateUpstream(claim Claim) (*evaluation, error) {
 		e.finished = map[Claim]*evaluation{}
 	}
 	e.finished[claim] = upstream
-	if err := e.count(0, padding(e.bytes-bytes, byteGrain)); err != nil {
+	if err := e.count(0, padding(e.bytes-bytes, byteUnit)); err != nil {
 		return nil, err
 	}
-	return upstream, e.spend(padding(e.cost-cost, costGrain))
+	return upstream, e.spend(padding(e.cost-cost, costUnit))
 }
 
-// What an upstream read and spent counts in whole grains. Counted exactly, it would let a reader
-// who fills the rest of a limit measure input that is not shared, such as the length of a password.
+// The bytes and the cost of a definition further up the chain are rounded up to these units. Otherwise a reader
+// could fill the rest of a limit, and so measure input that is not shared, such as the length of a password.
 const (
-	byteGrain = 4 << 10
-	costGrain = 500
+	byteUnit = 4 << 10
+	costUnit = 500
 )
 
-func padding(amount, grain int) int { return (grain - amount%grain) % grain }
+func padding(amount, unit int) int { return (unit - amount%unit) % unit }
 
 // upstreamFailure passes a message on only from a VirtualConfigMap of the same namespace, which all
 // of this definition's readers could ask themselves. Any other names sources that are not theirs.
@@ -172,7 +172,7 @@ func (e *evaluation) upstreamFailure(claim Claim, failure *Failure) *Failure {
 
 // cycle names the members that the root's readers may know of: those in its own namespace, and
 // those that a definition there reads.
-func (r *resolution) cycle(start int) *Failure {
+func (r *call) cycle(start int) *Failure {
 	home := r.path[0].Namespace.Name
 	var members []string
 	for i := start; i < len(r.path); i++ {
@@ -183,7 +183,7 @@ func (r *resolution) cycle(start int) *Failure {
 		}
 	}
 	return fail(v1alpha1.ReasonCycle, "%s: virtual objects read each other in a loop: %s -> %s; remove one of these sources",
-		r.rootPlace(), strings.Join(members, " -> "), members[0])
+		r.rootField(), strings.Join(members, " -> "), members[0])
 }
 
 func (c Claim) objectName() string { return qualified(c.Namespace.Name, c.Definition.VirtualName) }

@@ -23,16 +23,16 @@ func (e *evaluation) stored() Stored {
 	if e.cluster != nil {
 		return e.cluster
 	}
-	return e.world
+	return e.inputs
 }
 
 // findRemote looks in each of a source's clusters, and fails if any of them cannot say what it has.
 // It returns no lookup for an optional source that has no cluster.
 func (e *evaluation) findRemote(source *sourcePlan) (*lookup, error) {
 	if source.kind.Group == kinds.ConfigMap.Group {
-		return nil, fail(v1alpha1.ReasonInvalidSpec, "%s: a virtual object of another cluster cannot be a source; read its sources", source.place)
+		return nil, fail(v1alpha1.ReasonInvalidSpec, "%s: a virtual object of another cluster cannot be a source; read its sources", source.field)
 	}
-	clusters := slices.DeleteFunc(e.world.Clusters(source.Cluster), func(c *Cluster) bool {
+	clusters := slices.DeleteFunc(e.inputs.Clusters(source.Cluster), func(c *Cluster) bool {
 		return e.Definition.Kind == KindProjection && !access.MatchesNamespace(c.AllowedNamespaces, e.Namespace)
 	})
 	if len(clusters) == 0 && source.Optional {
@@ -44,7 +44,7 @@ func (e *evaluation) findRemote(source *sourcePlan) (*lookup, error) {
 	defer func() { e.cluster = nil }()
 	var all *lookup
 	lacking := 0
-	err := each(e.resolution, clusters, func(cluster *Cluster) error {
+	err := each(e.call, clusters, func(cluster *Cluster) error {
 		e.cluster = cluster
 		// A cluster that lacks the kind has no such objects. That is an error only if all lack it.
 		kind, err := e.storedKind(source.kind)
@@ -71,9 +71,9 @@ func (e *evaluation) findRemote(source *sourcePlan) (*lookup, error) {
 func (e *evaluation) clusterNotFound() *Failure {
 	if e.Definition.Kind == KindProjection {
 		return sourceGone("%s: no SourceCluster %s has %s in its allowedNamespaces; ask an administrator, or set optional: true",
-			e.source.place, e.source.Cluster, e.Namespace.Name)
+			e.source.field, e.source.Cluster, e.Namespace.Name)
 	}
-	return sourceGone("%s: there is no SourceCluster %s; create it, or set optional: true", e.source.place, e.source.Cluster)
+	return sourceGone("%s: there is no SourceCluster %s; create it, or set optional: true", e.source.field, e.source.Cluster)
 }
 
 // remoteNamespace has labels only if the search needs them, since a credential may not be able to read namespaces.
@@ -89,9 +89,9 @@ func (l *lookup) remoteNamespace(name string) (*input.Namespace, error) {
 	return &input.Namespace{Name: name, Labels: found[0].Labels}, nil
 }
 
-// remoteFailure is worldFailure for another cluster.
+// remoteFailure is inputFailure for another cluster.
 func (e *evaluation) remoteFailure(err error) *Failure {
-	place, cluster := e.source.place, e.cluster.Name
+	place, cluster := e.source.field, e.cluster.Name
 	if unknown, ok := errors.AsType[*input.UnknownKindError](err); ok {
 		return fail(v1alpha1.ReasonKindNotServed, "%s: SourceCluster %s does not serve the kind %s; %s", place, cluster, kindName(unknown.Wanted),
 			suggestion(unknown.Wanted, slices.Clone(unknown.Known), "check kind and group, or install its CRD there"))

@@ -10,9 +10,9 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// maxLoopSearchWork bounds all of a resolution's searches for loops of copies. Past it they find
-// none, since the size of a copy's writer must not fail its readers. A unit is a lookup or an
-// object, or the like share of the other limits.
+// maxLoopSearchWork bounds the search for loops of copies. Past it the search gives up and reports no loop,
+// since a large definition must not make those fail that read its copy. One unit is a lookup, an object,
+// or a thousandth of any other limit.
 const maxLoopSearchWork = 10 * maxObjects
 
 // loopSearch follows named copies to the definitions that write them, and resolves each of those once.
@@ -50,7 +50,7 @@ func (l *lookup) checkCopy(meta *input.Meta) error {
 	}
 	switch isLoop, err := l.leadsTo(writer, l.Claim.key()); {
 	case err != nil:
-		return l.worldFailure(err)
+		return l.inputFailure(err)
 	case isLoop:
 		return fail(v1alpha1.ReasonCycle, "%s is a copy that is made from this definition's own result; remove the source, or set another copy.name",
 			describeObject(l.source, l.request.Kind.GroupKind(), qualified(meta.Namespace, meta.Name)))
@@ -59,7 +59,7 @@ func (l *lookup) checkCopy(meta *input.Meta) error {
 }
 
 // leadsTo reports whether a writer's result is made from that of home. The only error is input.ErrPending.
-func (r *resolution) leadsTo(writer Claim, home claimKey) (bool, error) {
+func (r *call) leadsTo(writer Claim, home claimKey) (bool, error) {
 	if writer.key() == home {
 		return true, nil
 	}
@@ -69,7 +69,7 @@ func (r *resolution) leadsTo(writer Claim, home claimKey) (bool, error) {
 		if step.pending {
 			return false, input.ErrPending
 		}
-		// Whichever way the trail comes home, the definition there meets a copy again.
+		// The trail has come back to the definition that it started from.
 		if step.readers.Has(home) {
 			return true, nil
 		}
@@ -84,12 +84,12 @@ func (r *resolution) leadsTo(writer Claim, home claimKey) (bool, error) {
 	return false, nil
 }
 
-func (r *resolution) follow(writer Claim) *copyStep {
+func (r *call) follow(writer Claim) *copyStep {
 	if step := r.loops.steps[writer.key()]; step != nil {
 		return step
 	}
 	step := &copyStep{readers: sets.New[claimKey]()}
-	run := &resolution{resolver: r.resolver, world: r.world, step: step}
+	run := &call{resolver: r.resolver, inputs: r.inputs, step: step}
 	// A writer's failure is not this definition's: its last good copy is still there.
 	_, _ = run.evaluate(writer.Definition, writer.Namespace)
 	step.pending = run.pending > 0
@@ -106,7 +106,7 @@ func (l *lookup) writerOf(meta *input.Meta) (Claim, bool) {
 	if !isCopy || m.VirtualName == "" || l.source.Cluster != "" {
 		return Claim{}, false
 	}
-	for _, claim := range l.world.Claims(m.VirtualKind, meta.Namespace, m.VirtualName) {
+	for _, claim := range l.inputs.Claims(m.VirtualKind, meta.Namespace, m.VirtualName) {
 		d := claim.Definition
 		if d.Mark() == m && d.Copy != nil && d.Copy.When != v1alpha1.CopyNever &&
 			d.Copy.Name == meta.Name && d.Copy.GroupKind() == l.request.Kind.GroupKind() {

@@ -21,7 +21,7 @@ func (b *builder) runExpressions() *Failure {
 		}
 		value, cost, err := e.program.Eval(variables, expression.CostLimit-b.cost)
 		if b.cost += cost; err != nil {
-			return expressionFailure(e.place, err, b.secretInput)
+			return expressionFailure(e.field, err, b.secretInput)
 		}
 		switch {
 		case e.Label != "":
@@ -90,7 +90,7 @@ func (b *builder) setData(e *expressionPlan, value *document.Value, secret bool)
 	if value == nil {
 		return nil
 	}
-	from := origin{virtual.SourceReference{Kind: "Expression", Name: e.place}, e.place}
+	from := origin{virtual.SourceReference{Kind: "Expression", Name: e.field}, e.field}
 	if err := b.merged.Set(b.addOrigin(from), e.into, value); err != nil {
 		return b.mergeFailure(err)
 	}
@@ -105,7 +105,7 @@ func setMetadataValue(metadata map[string]string, key string, e *expressionPlan,
 	case value.IsScalar():
 		metadata[key] = value.Text()
 	default:
-		return fail(v1alpha1.ReasonExpressionError, "%s: the value for %q is a %s; give a string, a number or a boolean", e.place, key, value.Kind())
+		return fail(v1alpha1.ReasonExpressionError, "%s: the value for %q is a %s; give a string, a number or a boolean", e.field, key, value.Kind())
 	}
 	return nil
 }

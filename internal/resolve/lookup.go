@@ -53,7 +53,7 @@ func (e *evaluation) lookUp(source *sourcePlan) (found, error) {
 	slices.SortStableFunc(l.matches, func(a, b match) int { return cmp.Compare(a.order, b.order) })
 
 	result := found{bySecret: l.isSecretKind() && e.kind.Secret && (source.whereProgram != nil || source.Owners)}
-	err = each(e.resolution, l.matches, func(m match) error {
+	err = each(e.call, l.matches, func(m match) error {
 		var err error
 		if source.Owners {
 			var owners []member
@@ -106,7 +106,7 @@ func (e *evaluation) newRequest(kind input.Kind, route access.Route) access.Requ
 		Kind: kind, Route: route, Target: e.Namespace,
 		Administrator: e.Definition.Kind == KindClusterProjection,
 		SecretResult:  e.kind.Secret,
-		Shares:        func(namespace string) []*v1alpha1.Share { return e.world.Shares(kind.GroupResource(), namespace) },
+		Shares:        func(namespace string) []*v1alpha1.Share { return e.inputs.Shares(kind.GroupResource(), namespace) },
 	}
 	if translation := e.Definition.Translation; translation != nil {
 		request.Consents = translation.Consents
@@ -127,7 +127,7 @@ func (l *lookup) isSearched(name string) (bool, error) {
 	case l.source.Search == nil || !l.request.Kind.Namespaced:
 		return true, nil
 	case l.cluster == nil:
-		return access.MatchesNamespace(l.source.Search, l.world.Namespace(name)), nil
+		return access.MatchesNamespace(l.source.Search, l.inputs.Namespace(name)), nil
 	}
 	namespace, err := l.remoteNamespace(name)
 	return access.MatchesNamespace(l.source.Search, namespace), err
@@ -168,7 +168,7 @@ func (e *evaluation) read(object *input.Object, view *access.View) error {
 	}
 	if e.filterCost += view.FilterCost(); e.filterCost > maxFilterCost {
 		return e.failRoot(fail(v1alpha1.ReasonLimitExceeded,
-			"%s: the shares have too many globs for the number of keys that they filter; share keys by name, or with fewer globs", e.rootPlace()))
+			"%s: the shares have too many globs for the number of keys that they filter; share keys by name, or with fewer globs", e.rootField()))
 	}
 	return e.count(1, view.Size())
 }
@@ -197,13 +197,13 @@ func (l *lookup) notFound() *Failure {
 	}
 	if l.request.NeedsShare(l.query.Namespace) {
 		return sourceGone("%s: %s among the objects shared with %s; create it and %s, or set optional: true",
-			source.place, what, l.Namespace.Name, l.howToShare())
+			source.field, what, l.Namespace.Name, l.howToShare())
 	}
 	if source.Cluster != "" {
 		return sourceGone("%s: %s; create it, check sourceNamespaces and the annotation %s, or set optional: true",
-			source.place, what, v1alpha1.AnnotationShareClusters)
+			source.field, what, v1alpha1.AnnotationShareClusters)
 	}
-	return sourceGone("%s: %s; create it, or set optional: true", source.place, what)
+	return sourceGone("%s: %s; create it, or set optional: true", source.field, what)
 }
 
 func (l *lookup) howToShare() string {
@@ -220,7 +220,7 @@ func (l *lookup) howToShare() string {
 
 func (l *lookup) ambiguous(matches []string) *Failure {
 	return fail(v1alpha1.ReasonAmbiguous, "%s: the search finds %d objects of kind %s under the name %s: %s; narrow the search, or withdraw a share",
-		l.source.place, len(matches), l.request.Kind.Kind, l.query.Name, listOf(matches))
+		l.source.field, len(matches), l.request.Kind.Kind, l.query.Name, listOf(matches))
 }
 
 func names(matches []match) []string {
@@ -240,5 +240,5 @@ func viewName(view *access.View) string {
 }
 
 func describeObject(source *sourcePlan, kind schema.GroupKind, name string) string {
-	return fmt.Sprintf("%s (%s %s)", source.place, kind.Kind, name)
+	return fmt.Sprintf("%s (%s %s)", source.field, kind.Kind, name)
 }

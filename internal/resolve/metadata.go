@@ -47,10 +47,10 @@ func (b *builder) checkMetadata() *Failure {
 	for _, e := range slices.Backward(b.plan.expressions) {
 		if e.Label != "" && len(validation.IsValidLabelValue(b.labels[e.Label])) > 0 {
 			return fail(v1alpha1.ReasonInvalidResult,
-				"%s: the value for the label %q is not valid; give at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends", e.place, e.Label)
+				"%s: the value for the label %q is not valid; give at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends", e.field, e.Label)
 		}
 		if e.Annotation != "" && !utf8.ValidString(b.annotations[e.Annotation]) {
-			return fail(v1alpha1.ReasonInvalidResult, "%s: the value for the annotation %q is not UTF-8; give text", e.place, e.Annotation)
+			return fail(v1alpha1.ReasonInvalidResult, "%s: the value for the annotation %q is not UTF-8; give text", e.field, e.Annotation)
 		}
 	}
 	if apivalidation.ValidateAnnotationsSize(b.annotations) != nil {

@@ -36,7 +36,7 @@ func (e *evaluation) owners(start match) ([]member, error) {
 		owner, err := e.readOwner(child, reference)
 		switch {
 		case err != nil && (errors.Is(err, input.ErrPending) || errors.Is(err, input.ErrUnreachable) || child.view.HasPublicMetadata()):
-			return nil, e.worldFailure(err)
+			return nil, e.inputFailure(err)
 		case owner.view == nil:
 			return nil, e.ownerNotFound(child, reference)
 		case slices.ContainsFunc(seen, func(object *input.Object) bool { return isSameObject(object, owner.object) }):
@@ -66,11 +66,11 @@ func ownerReference(references []metav1.OwnerReference) *metav1.OwnerReference {
 	return nil
 }
 
-// readOwner returns no view if the owner cannot be read. Its errors are the world's.
+// readOwner returns no view if the owner cannot be read. Its errors are those of the inputs.
 func (e *evaluation) readOwner(child match, reference *metav1.OwnerReference) (match, error) {
 	wanted := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
 	if reference.Name == "" || wanted.GroupKind() == input.Secrets.GroupKind() ||
-		wanted.Group == kinds.ConfigMap.Group || e.cluster == nil && e.world.VirtualKind(wanted.GroupKind()) != nil {
+		wanted.Group == kinds.ConfigMap.Group || e.cluster == nil && e.inputs.VirtualKind(wanted.GroupKind()) != nil {
 		return match{}, nil
 	}
 	kind, err := e.storedKind(wanted)

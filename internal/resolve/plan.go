@@ -42,8 +42,8 @@ type plan struct {
 type sourcePlan struct {
 	*v1alpha1.Source
 	index int
-	// place is the source's path in the spec.
-	place    string
+	// field is the source's path in the spec.
+	field    string
 	kind     schema.GroupVersionKind
 	selector labels.Selector
 	inline   *document.Value
@@ -55,7 +55,7 @@ type sourcePlan struct {
 
 type expressionPlan struct {
 	*v1alpha1.Expression
-	place   string
+	field   string
 	program *expression.Program
 	into    document.Pointer
 }
@@ -97,12 +97,12 @@ func (d *Definition) compile() (*plan, *Failure) {
 	}
 	scope := sync.OnceValues(func() (*expression.Scope, error) { return expression.NewScope(variables...) })
 	for i := range d.spec.Expressions {
-		e := &expressionPlan{Expression: &d.spec.Expressions[i], place: fmt.Sprintf("expressions[%d]", i)}
+		e := &expressionPlan{Expression: &d.spec.Expressions[i], field: fmt.Sprintf("expressions[%d]", i)}
 		var failure *Failure
-		if e.program, failure = compileProgram(scope, e.place, e.Expression.Expression); failure != nil {
+		if e.program, failure = compileProgram(scope, e.field, e.Expression.Expression); failure != nil {
 			return nil, failure
 		}
-		if e.into, failure = parsePointer(e.place+".into", e.Into); failure != nil {
+		if e.into, failure = parsePointer(e.field+".into", e.Into); failure != nil {
 			return nil, failure
 		}
 		p.readsNamespace = p.readsNamespace || e.program.Uses(namespaceVariable)
@@ -125,31 +125,31 @@ func (d *Definition) expressionBytes() (size int) {
 }
 
 func compileSource(index int, spec *v1alpha1.Source) (s *sourcePlan, failure *Failure) {
-	s = &sourcePlan{Source: spec, index: index, place: fmt.Sprintf("sources[%d]", index), kind: sourceKind(spec)}
+	s = &sourcePlan{Source: spec, index: index, field: fmt.Sprintf("sources[%d]", index), kind: sourceKind(spec)}
 	s.pick = access.Pick{HasFrom: spec.From != "", Keys: spec.Keys}
-	if s.pick.From, failure = parsePointer(s.place+".from", spec.From); failure != nil {
+	if s.pick.From, failure = parsePointer(s.field+".from", spec.From); failure != nil {
 		return nil, failure
 	}
-	if s.into, failure = parsePointer(s.place+".into", spec.Into); failure != nil {
+	if s.into, failure = parsePointer(s.field+".into", spec.Into); failure != nil {
 		return nil, failure
 	}
 	var err error
 	switch {
 	case spec.Inline != nil:
 		if s.inline, err = format.ParseJSON(spec.Inline.Raw); err != nil {
-			return nil, documentFailure(s.place+".inline", err, false)
+			return nil, documentFailure(s.field+".inline", err, false)
 		}
 	case spec.Selector != nil:
 		if s.selector, err = parseSelector(spec.Selector); err != nil {
-			return nil, fail(v1alpha1.ReasonInvalidSpec, "%s.selector: %v", s.place, err)
+			return nil, fail(v1alpha1.ReasonInvalidSpec, "%s.selector: %v", s.field, err)
 		}
 		if spec.Where != "" {
-			s.whereProgram, failure = compileProgram(whereScope, s.place+".where", spec.Where)
+			s.whereProgram, failure = compileProgram(whereScope, s.field+".where", spec.Where)
 		}
 	case spec.NameExpression != "":
-		s.nameProgram, failure = compileProgram(nameScope, s.place+".nameExpression", spec.NameExpression)
+		s.nameProgram, failure = compileProgram(nameScope, s.field+".nameExpression", spec.NameExpression)
 	case spec.Name == "":
-		failure = fail(v1alpha1.ReasonInvalidSpec, "%s: one of name, nameExpression, selector and inline is required", s.place)
+		failure = fail(v1alpha1.ReasonInvalidSpec, "%s: one of name, nameExpression, selector and inline is required", s.field)
 	}
 	return s, failure
 }

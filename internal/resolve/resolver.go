@@ -14,12 +14,12 @@ import (
 
 // Resolver resolves definitions. It is safe for concurrent use.
 type Resolver struct {
-	hashKey  []byte
-	marks    *mark.Key
-	files    merge.Cache
-	outcomes memo[outcomeKey, Outcome]
-	verdicts memo[verdictKey, verdict]
-	merges   atomic.Uint64
+	hashKey      []byte
+	marks        *mark.Key
+	files        merge.Cache
+	outcomes     weakCache[outcomeKey, Outcome]
+	whereResults weakCache[whereKey, whereResult]
+	merges       atomic.Uint64
 }
 
 // Merges counts the outcomes that were computed, and not found among those in use.
@@ -40,8 +40,8 @@ type Outcome struct {
 	serial uint64
 	// cost is that of the definition's own expressions.
 	cost int
-	// basis keeps the work that led here from being forgotten.
-	basis basis
+	// dependencies keeps the cached work that led here alive, since the caches hold nothing by themselves.
+	dependencies dependencies
 }
 
 type outcomeKey struct {
@@ -55,18 +55,18 @@ type outcomeKey struct {
 	failure Failure
 }
 
-// basis lists remembered work that a resolution has used.
-type basis struct {
-	outcomes []*Outcome
-	verdicts []*verdict
+// dependencies lists the cached work that a resolution has used.
+type dependencies struct {
+	outcomes     []*Outcome
+	whereResults []*whereResult
 }
 
-func (b *basis) appendIdentity(key []byte) []byte {
+func (b *dependencies) appendIdentity(key []byte) []byte {
 	for _, outcome := range b.outcomes {
 		key = binary.AppendUvarint(key, outcome.serial)
 	}
-	for _, verdict := range b.verdicts {
-		key = binary.AppendUvarint(key, verdict.serial)
+	for _, whereResult := range b.whereResults {
+		key = binary.AppendUvarint(key, whereResult.serial)
 	}
 	return key
 }
@@ -79,7 +79,7 @@ func (r *Resolver) Resolve(d *Definition, target *input.Namespace, w World) (*Ou
 }
 
 func (r *Resolver) resolve(d *Definition, target *input.Namespace, w World) (*Outcome, *evaluation, error) {
-	run := &resolution{resolver: r, world: w}
+	run := &call{resolver: r, inputs: w}
 	root, err := run.evaluate(d, target)
 	if run.pending > 0 {
 		// What is still to come may fail first, and the outcome must not depend on who was faster.
@@ -92,8 +92,8 @@ func (r *Resolver) resolve(d *Definition, target *input.Namespace, w World) (*Ou
 	if root.outcome != nil && root.outcome.Failure == failure {
 		return root.outcome, root, nil
 	}
-	key := outcomeKey{definition: d, failure: *failure, stale: run.readStale, inputs: string(run.basis.appendIdentity(nil))}
+	key := outcomeKey{definition: d, failure: *failure, stale: run.readStale, inputs: string(run.dependencies.appendIdentity(nil))}
 	return r.outcomes.get(key, func() *Outcome {
-		return &Outcome{Failure: failure, StaleFailure: run.readStale, serial: input.NextSerial(), basis: run.basis}
+		return &Outcome{Failure: failure, StaleFailure: run.readStale, serial: input.NextSerial(), dependencies: run.dependencies}
 	}), root, nil
 }

@@ -17,17 +17,17 @@ import (
 // sourceKind finds a source's kind. The second result is nil for a stored one.
 func (e *evaluation) sourceKind(wanted schema.GroupVersionKind) (input.Kind, *kinds.Kind, error) {
 	if wanted.Group != "" && e.cluster == nil {
-		virtual := e.world.VirtualKind(wanted.GroupKind())
+		virtual := e.inputs.VirtualKind(wanted.GroupKind())
 		if virtual != nil && (wanted.Version == "" || slices.Contains(virtual.Versions, wanted.Version)) {
 			return asInputKind(virtual, wanted.Version), virtual, nil
 		}
 		if virtual != nil || wanted.Group == kinds.ConfigMap.Group {
-			return input.Kind{}, nil, e.worldFailure(&input.UnknownKindError{Wanted: wanted})
+			return input.Kind{}, nil, e.inputFailure(&input.UnknownKindError{Wanted: wanted})
 		}
 	}
 	kind, err := e.storedKind(wanted)
 	if err != nil {
-		return input.Kind{}, nil, e.worldFailure(err)
+		return input.Kind{}, nil, e.inputFailure(err)
 	}
 	return kind, nil, nil
 }
@@ -47,21 +47,21 @@ func asInputKind(kind *kinds.Kind, version string) input.Kind {
 
 func (e *evaluation) virtualKinds() []input.Kind {
 	var known []input.Kind
-	for _, kind := range e.world.VirtualKinds() {
+	for _, kind := range e.inputs.VirtualKinds() {
 		known = append(known, asInputKind(kind, ""))
 	}
 	return known
 }
 
-// worldFailure turns an error of the world into input.ErrPending or a *Failure.
-func (e *evaluation) worldFailure(err error) error {
-	if e.note(err) {
+// inputFailure turns an error of the world into input.ErrPending or a *Failure.
+func (e *evaluation) inputFailure(err error) error {
+	if e.countPending(err) {
 		return input.ErrPending
 	}
 	if e.cluster != nil {
 		return e.remoteFailure(err)
 	}
-	place := e.source.place
+	place := e.source.field
 	if unknown, ok := errors.AsType[*input.UnknownKindError](err); ok {
 		return fail(v1alpha1.ReasonKindNotServed, "%s: the cluster does not serve the kind %s; %s", place, kindName(unknown.Wanted),
 			suggestion(unknown.Wanted, slices.Concat(unknown.Known, e.virtualKinds()), "check kind and group, or install its CRD"))

@@ -12,20 +12,20 @@ import (
 func (l *lookup) findStored() error {
 	candidates, err := l.candidates()
 	if err != nil {
-		return l.worldFailure(err)
+		return l.inputFailure(err)
 	}
-	return each(l.resolution, candidates, func(meta *input.Meta) error {
+	return each(l.call, candidates, func(meta *input.Meta) error {
 		if l.skips(meta) || !l.request.Allows(meta) {
 			return nil
 		}
 		if searched, err := l.isSearched(meta.Namespace); err != nil {
-			return l.worldFailure(err)
+			return l.inputFailure(err)
 		} else if !searched {
 			return nil
 		}
 		object, view, err := l.fetch(&l.request, meta)
 		if err != nil {
-			return l.worldFailure(err)
+			return l.inputFailure(err)
 		}
 		if view == nil || l.skips(object.Meta) {
 			return nil
@@ -45,9 +45,9 @@ func (l *lookup) candidates() ([]*input.Meta, error) {
 		return candidates, err
 	}
 	candidates = slices.Clone(candidates)
-	for _, share := range l.world.Shares(kind.GroupResource(), "") {
+	for _, share := range l.inputs.Shares(kind.GroupResource(), "") {
 		if share.Spec.Alias == l.query.Name && share.Spec.Source.Name != "" && access.MatchesNamespace(share.Spec.AllowedNamespaces, l.Namespace) {
-			aliased, err := l.world.Find(kind, input.Query{Namespace: share.Namespace, Name: share.Spec.Source.Name})
+			aliased, err := l.inputs.Find(kind, input.Query{Namespace: share.Namespace, Name: share.Spec.Source.Name})
 			if err != nil {
 				return nil, err
 			}

@@ -33,8 +33,8 @@ func (d *Definition) Pulls() bool { return d.Copy != nil && d.Copy.IfExists == v
 // IsPush reports whether the definition stands for a source's annotations, which name the namespaces that get a copy.
 func (d *Definition) IsPush() bool { return d.Translation != nil && !d.Pulls() }
 
-// skipsPush is skips for a virtual object. One that an annotation pushes is as much a copy as the real
-// object beside it, and whoever may push would otherwise add to what a selector or search finds elsewhere.
+// skipsPush keeps selectors and searches from finding a virtual object that an annotation pushes, just as they
+// find no copy. Otherwise whoever may push could add to the results of definitions in other namespaces.
 func (l *lookup) skipsPush(claim Claim) bool {
 	return claim.Definition.IsPush() && !l.source.namesOneObject()
 }

@@ -17,13 +17,13 @@ func (e *evaluation) computeName(source *sourcePlan) (string, error) {
 	variables := expression.Variables{namespaceVariable: namespaceObject(e.Namespace)}
 	value, cost, err := source.nameProgram.Eval(variables, expression.CostLimit)
 	if err != nil {
-		return "", expressionFailure(source.place+".nameExpression", err, false)
+		return "", expressionFailure(source.field+".nameExpression", err, false)
 	}
-	// An empty name would ask the world for every object.
+	// An empty name would ask for every object.
 	if value == nil || value.Kind() != document.String || value.Text() == "" ||
 		len(value.Text()) > validation.DNS1123SubdomainMaxLength || strings.ContainsAny(value.Text(), "/%") {
 		return "", fail(v1alpha1.ReasonExpressionError,
-			"%s.nameExpression: the value is not an object's name; give a string of 1 to 253 characters without / or %%", source.place)
+			"%s.nameExpression: the value is not an object's name; give a string of 1 to 253 characters without / or %%", source.field)
 	}
 	return value.Text(), e.spend(cost)
 }
@@ -41,15 +41,15 @@ func namespaceObject(namespace *input.Namespace) map[string]any {
 	}
 }
 
-// verdict is what a source's where says of one view.
-type verdict struct {
+// whereResult is the value of a source's where expression for one object.
+type whereResult struct {
 	serial  uint64
 	holds   bool
 	cost    int
 	failure *Failure
 }
 
-type verdictKey struct {
+type whereKey struct {
 	source *sourcePlan
 	view   string
 	// namespace is nil unless where reads it.
@@ -64,25 +64,24 @@ func (e *evaluation) where(view *access.View) (bool, error) {
 	if source.whereProgram == nil {
 		return true, nil
 	}
-	key := verdictKey{source: source, view: string(view.AppendIdentity(nil)), holdsSecrets: view.HoldsSecrets()}
+	key := whereKey{source: source, view: string(view.AppendIdentity(nil)), holdsSecrets: view.HoldsSecrets()}
 	if source.whereProgram.Uses(namespaceVariable) {
 		key.namespace = e.Namespace
 	}
-	v := e.resolver.verdicts.get(key, func() *verdict { return judge(source, view, e.Namespace) })
-	// used is this evaluation's, and goes into its outcome's key. basis is the whole resolution's, and
-	// is what a failure holds on to when there is no such outcome.
-	e.used.verdicts = append(e.used.verdicts, v)
-	e.basis.verdicts = append(e.basis.verdicts, v)
+	v := e.resolver.whereResults.get(key, func() *whereResult { return evaluateWhere(source, view, e.Namespace) })
+	// This evaluation's list goes into its outcome's key. The whole call's list is what a failure keeps alive, since it has no such outcome.
+	e.used.whereResults = append(e.used.whereResults, v)
+	e.dependencies.whereResults = append(e.dependencies.whereResults, v)
 	if v.failure != nil {
 		return false, v.failure
 	}
 	return v.holds, e.spend(v.cost)
 }
 
-func judge(source *sourcePlan, view *access.View, target *input.Namespace) *verdict {
+func evaluateWhere(source *sourcePlan, view *access.View, target *input.Namespace) *whereResult {
 	variables := expression.Variables{objectVariable: view.Document().Go(), namespaceVariable: namespaceObject(target)}
 	value, cost, err := source.whereProgram.Eval(variables, expression.CostLimit)
-	v := &verdict{serial: input.NextSerial(), cost: cost}
+	v := &whereResult{serial: input.NextSerial(), cost: cost}
 	switch {
 	case err != nil:
 		v.failure = expressionFailure(describe(source, view)+", where", err, view.HoldsSecrets())

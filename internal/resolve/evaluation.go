@@ -25,35 +25,35 @@ const (
 	maxPending = 64
 )
 
-// resolution is one call of Resolve. Its first failure ends it, wherever in a chain that is. So an
-// evaluation that has finished never depends on the way by which it was reached, even in a cycle.
-type resolution struct {
+// call is one call of Resolve. It evaluates the definition, and those further up its chains. The first failure
+// anywhere ends the call, so the outcome of a finished evaluation never depends on the path that led to it.
+type call struct {
 	resolver *Resolver
-	world    World
+	inputs   World
 
 	// path holds the evaluations under way, the root first.
 	path []*evaluation
 	// finished makes a definition that is reached in several ways count, and cost, once.
-	finished map[Claim]*evaluation
-	basis    basis
+	finished     map[Claim]*evaluation
+	dependencies dependencies
 
 	lookups, objects, upstreams, bytes, cost, filterCost int
 	// selectorGlobs meters what selectors ask of other definitions' inherit.
 	selectorGlobs glob.Meter
-	// pending counts the answers that the world still owes.
+	// pending counts the answers that the inputs still owe.
 	pending int
 	// rootFailure is a failure of the whole resolution, for which no definition on the way is to blame.
 	rootFailure *Failure
 	// readStale says that an evaluation that has ended was stale.
 	readStale bool
 	loops     loopSearch
-	// step is set if the resolution is only a step in another's search for a loop of copies.
+	// step is set if this call only serves another call's search for a loop of copies.
 	step *copyStep
 }
 
 // evaluation is one definition in one target namespace.
 type evaluation struct {
-	*resolution
+	*call
 	Claim
 	plan *plan
 	kind *kinds.Kind
@@ -66,10 +66,10 @@ type evaluation struct {
 
 	// found has an entry for each source.
 	found []found
-	used  basis
+	used  dependencies
 	// height is the length of the longest chain below.
 	height int
-	// outcome is nil if a source failed or is pending, and for the root of a step.
+	// outcome is nil if a source failed or is pending, and in a search for a loop of copies.
 	outcome *Outcome
 }
 
@@ -90,8 +90,8 @@ type member struct {
 }
 
 // evaluate returns input.ErrPending or a *Failure as its error.
-func (r *resolution) evaluate(d *Definition, target *input.Namespace) (*evaluation, error) {
-	e := &evaluation{resolution: r, Claim: Claim{d, target}}
+func (r *call) evaluate(d *Definition, target *input.Namespace) (*evaluation, error) {
+	e := &evaluation{call: r, Claim: Claim{d, target}}
 	r.path = append(r.path, e)
 	defer func() { r.path, r.readStale = r.path[:len(r.path)-1], r.readStale || e.stale }()
 
@@ -109,7 +109,7 @@ func (r *resolution) evaluate(d *Definition, target *input.Namespace) (*evaluati
 		e.found[source.index], err = e.lookUp(source)
 		return err
 	})
-	// A step asks only what its writer reads.
+	// A search for a loop only needs to know what the definition reads, and not its result.
 	if err != nil || r.step != nil && len(r.path) == 1 {
 		return e, err
 	}
@@ -122,7 +122,7 @@ func (r *resolution) evaluate(d *Definition, target *input.Namespace) (*evaluati
 }
 
 // each goes on past an item that is pending, so that payloads are fetched together.
-func each[T any](r *resolution, items []T, visit func(T) error) error {
+func each[T any](r *call, items []T, visit func(T) error) error {
 	var waiting error
 	for _, item := range items {
 		switch err := visit(item); {
@@ -138,7 +138,7 @@ func each[T any](r *resolution, items []T, visit func(T) error) error {
 
 func (e *evaluation) virtualKind() (*kinds.Kind, *Failure) {
 	wanted := e.Definition.VirtualKind
-	kind := e.world.VirtualKind(wanted)
+	kind := e.inputs.VirtualKind(wanted)
 	switch {
 	case kind == nil:
 		return nil, fail(v1alpha1.ReasonKindNotServed, "virtual: no VirtualGroup serves the kind %s; %s", wanted,
@@ -174,43 +174,43 @@ func flag(set bool) byte {
 }
 
 // count adds an object that was read to the result's input.
-func (r *resolution) count(objects, bytes int) error {
+func (r *call) count(objects, bytes int) error {
 	r.objects += objects
 	r.bytes += bytes
 	switch {
 	case r.objects > maxObjects:
 		return r.failRoot(fail(v1alpha1.ReasonLimitExceeded,
-			"%s: the result reads more than 1,000 objects, chains included; narrow the selectors", r.rootPlace()))
+			"%s: the result reads more than 1,000 objects, chains included; narrow the selectors", r.rootField()))
 	case r.bytes > maxInputBytes:
 		return r.failRoot(fail(v1alpha1.ReasonLimitExceeded,
-			"%s: the result reads more than 8 MiB, chains included; use fewer or smaller sources", r.rootPlace()))
+			"%s: the result reads more than 8 MiB, chains included; use fewer or smaller sources", r.rootField()))
 	}
 	return nil
 }
 
 // spend adds to the result's CEL cost. Each piece of work has the whole limit as its own budget,
 // since it is remembered for resolutions that have spent more or less.
-func (r *resolution) spend(cost int) error {
+func (r *call) spend(cost int) error {
 	if r.cost += cost; r.cost > expression.CostLimit {
-		return r.failRoot(costFailure(r.rootPlace()))
+		return r.failRoot(costFailure(r.rootField()))
 	}
 	return nil
 }
 
-func (r *resolution) failRoot(failure *Failure) *Failure {
+func (r *call) failRoot(failure *Failure) *Failure {
 	r.rootFailure = failure
 	return failure
 }
 
-func (r *resolution) rootPlace() string {
+func (r *call) rootField() string {
 	if source := r.path[0].source; source != nil {
-		return source.place
+		return source.field
 	}
 	return "expressions"
 }
 
-// note counts an error of the world if it is input.ErrPending.
-func (r *resolution) note(err error) bool {
+// countPending counts an error of the inputs if it is input.ErrPending.
+func (r *call) countPending(err error) bool {
 	pending := errors.Is(err, input.ErrPending)
 	if pending {
 		r.pending++
@@ -218,7 +218,7 @@ func (r *resolution) note(err error) bool {
 	return pending
 }
 
-func (r *resolution) indexOnPath(claim Claim) int {
+func (r *call) indexOnPath(claim Claim) int {
 	return slices.IndexFunc(r.path, func(e *evaluation) bool {
 		return e.Definition == claim.Definition && e.Namespace.Name == claim.Namespace.Name
 	})

@@ -6,27 +6,27 @@ import (
 	"weak"
 )
 
-// memo gives one value for each key for as long as anything else holds that value.
-type memo[K comparable, V any] struct {
+// weakCache gives one value for each key for as long as anything else holds that value.
+type weakCache[K comparable, V any] struct {
 	mu      sync.Mutex
-	entries map[K]*memoEntry[V]
+	entries map[K]*weakEntry[V]
 }
 
-type memoEntry[V any] struct {
+type weakEntry[V any] struct {
 	made  sync.WaitGroup
 	value weak.Pointer[V]
 }
 
 // get calls compute at most once among concurrent callers. A key must not lead to its value.
-func (m *memo[K, V]) get(key K, compute func() *V) *V {
+func (m *weakCache[K, V]) get(key K, compute func() *V) *V {
 	for {
 		m.mu.Lock()
 		entry, found := m.entries[key]
 		if !found {
-			entry = &memoEntry[V]{}
+			entry = &weakEntry[V]{}
 			entry.made.Add(1)
 			if m.entries == nil {
-				m.entries = map[K]*memoEntry[V]{}
+				m.entries = map[K]*weakEntry[V]{}
 			}
 			m.entries[key] = entry
 		}
@@ -43,7 +43,7 @@ func (m *memo[K, V]) get(key K, compute func() *V) *V {
 	}
 }
 
-func (m *memo[K, V]) fill(key K, entry *memoEntry[V], compute func() *V) *V {
+func (m *weakCache[K, V]) fill(key K, entry *weakEntry[V], compute func() *V) *V {
 	defer entry.made.Done()
 	value := compute()
 	entry.value = weak.Make(value)
@@ -51,7 +51,7 @@ func (m *memo[K, V]) fill(key K, entry *memoEntry[V], compute func() *V) *V {
 	return value
 }
 
-func (m *memo[K, V]) drop(key K, entry *memoEntry[V]) {
+func (m *weakCache[K, V]) drop(key K, entry *weakEntry[V]) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.entries[key] == entry {
