@@ -6,10 +6,10 @@ import (
 	"github.com/kubemirage/kubemirage/test/rig"
 )
 
-func (s *scaleRun) measureCopier() {
-	rig.Say("Timing the copier")
-	s.copier = repeat(s.Rig, 2, func() { s.Copy(s.teams, "native", rig.Document(rig.Stamp())) }).quantile(0)
-	rig.Say("  the faster of two runs: %s", s.copier)
+func (s *scaleRun) measureReplicatingClient() {
+	rig.Say("Timing the replicating client")
+	s.replicating = repeat(s.Rig, 2, func() { s.Replicate(s.teams, "native", rig.Document(rig.Stamp())) }).quantile(0)
+	rig.Say("  the faster of two runs: %s", s.replicating)
 	// kube-apiserver is still collecting that garbage.
 	s.Pause(3 * time.Second)
 }
@@ -19,7 +19,7 @@ func (s *scaleRun) measureChange() {
 	const changes = 21
 	writes := s.ServerWrites()
 	readable := repeat(s.Rig, changes, func() { s.Await(rig.Virtual, s.last(), "app", s.change("app")) })
-	s.report.compare("Change until the last namespace reads it", s.grows("a change", readable.median()), 1.0/500, "copier", s.copier)
+	s.report.compare("Change until the last namespace reads it", s.grows("a change", readable.median()), 1.0/500, replicatingClient, s.replicating)
 
 	s.Pause(2 * time.Second)
 	s.report.bound("Writes per change, the source's included", amount{Value: 1 + float64(s.ServerWrites()-writes)/changes}, 2)
@@ -27,10 +27,10 @@ func (s *scaleRun) measureChange() {
 	all := s.Watch(rig.Virtual, "", "app")
 	defer all.Close()
 	seen := repeat(s.Rig, 5, func() { all.Await(s.change("app"), s.teams) })
-	s.report.compare("Change until a watcher of all has every event", s.grows("a watcher of all", seen.median()), 1.0/10, "copier", s.copier)
+	s.report.compare("Change until a watcher of all has every event", s.grows("a watcher of all", seen.median()), 1.0/10, replicatingClient, s.replicating)
 }
 
-// measureWatchers has the copier update only the namespaces that are watched, which is to its advantage.
+// measureWatchers has the replicating client update only the namespaces that are watched, which is to its advantage.
 func (s *scaleRun) measureWatchers() {
 	watched := min(2000, s.teams)
 	rig.Say("Timing %d watchers of one namespace each", watched)
@@ -45,8 +45,8 @@ func (s *scaleRun) measureWatchers() {
 		}).median()
 	}
 	virtual := measure(rig.Virtual, "app", func(text string) { s.Update(rig.ConfigMap(rig.Platform, "app", text)) })
-	native := measure(rig.Native, "native", func(text string) { s.Copy(watched, "native", text) })
-	s.report.compare("Change until 2,000 watchers have it", s.grows("many watchers", virtual), 1, "native and copier", native)
+	native := measure(rig.Native, "native", func(text string) { s.Replicate(watched, "native", text) })
+	s.report.compare("Change until 2,000 watchers have it", s.grows("many watchers", virtual), 1, "native, "+replicatingClient, native)
 }
 
 func (s *scaleRun) measureNewNamespace() {

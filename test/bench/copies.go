@@ -29,7 +29,7 @@ type copiesRun struct {
 	demanding int
 }
 
-// copies compares real copies with a plain client that writes the same ConfigMaps.
+// copies compares real copies with the replicating client, which writes the same ConfigMaps.
 func copies(ctx context.Context, namespaces int, result *report) {
 	c := &copiesRun{Rig: rig.Start(ctx), teams: min(namespaces, copiedTeams)}
 	defer c.Stop()
@@ -44,15 +44,15 @@ func copies(ctx context.Context, namespaces int, result *report) {
 
 	// They take turns, so that any disturbance meets all.
 	rig.Say("Timing rollouts to %d namespaces", c.teams)
-	var copier, plain, applying samples
+	var copying, replicating, applying samples
 	for range 3 {
-		plain = append(plain, c.rollOut("native", func(text string) { c.Copy(c.teams, "native", text) }))
+		replicating = append(replicating, c.rollOut("native", func(text string) { c.Replicate(c.teams, "native", text) }))
 		applying = append(applying, c.rollOut("applied", c.apply))
-		copier = append(copier, c.rollOut("always", c.changeSource))
+		copying = append(copying, c.rollOut("always", c.changeSource))
 	}
 	rollout := fmt.Sprintf("Copies: change until all %d are up to date", c.teams)
-	result.compare(rollout, copier.median(), 1.25, "plain client", plain.median())
-	result.compare(rollout, copier.median(), 1.25, "plain client that applies", applying.median())
+	result.compare(rollout, copying.median(), 1.25, replicatingClient, replicating.median())
+	result.compare(rollout, copying.median(), 1.25, replicatingClient+", by apply", applying.median())
 
 	rig.Say("Timing on-demand copies")
 	c.Pause(3 * time.Second)
@@ -78,7 +78,7 @@ func (c *copiesRun) define(name string, when v1alpha1.CopyWhen, text string) {
 	})
 }
 
-// apply is the plain client with server-side apply, which shows what that costs kube-apiserver.
+// apply is the replicating client with server-side apply, which shows what that costs kube-apiserver.
 func (c *copiesRun) apply(text string) {
 	rig.Parallel(c.teams, func(number int) {
 		object := applycorev1.ConfigMap("applied", rig.Team(number)).WithData(map[string]string{"app.yaml": text})

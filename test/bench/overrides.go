@@ -30,7 +30,7 @@ func (s *scaleRun) measureOverrides() {
 	}
 	s.Until("all are served", time.Second, func() bool { return s.served("layered") >= s.teams })
 	taken := repeat(s.Rig, 3, func() { everywhere(func() string { return s.change("base") }) })
-	s.report.compare("Overrides: base change until a watcher has all", s.grows("overrides, a base change", taken.median()), 1.0/3, "copier", s.copier)
+	s.report.compare("Overrides: base change until a watcher has all", s.grows("overrides, a base change", taken.median()), 1.0/3, replicatingClient, s.replicating)
 
 	replica := s.Replica(1)
 	merges := replica.Metric("kubemirage_merges_total")

@@ -7,15 +7,19 @@ import (
 	"github.com/kubemirage/kubemirage/test/rig"
 )
 
-const smallerRun = "a tenth of the namespaces"
+// The names of baselines in the report.
+const (
+	smallerRun        = "a tenth of the namespaces"
+	replicatingClient = "replicating client"
+)
 
 // scaleRun is the main load at one size.
 type scaleRun struct {
 	*rig.Rig
 	teams  int
 	report *report
-	// copier is the baseline for a change.
-	copier amount
+	// replicating is how long the replicating client takes, which is the baseline for a change.
+	replicating amount
 	// growing and level hold what is compared between sizes.
 	growing, level []figure
 }
@@ -50,7 +54,7 @@ func runScale(ctx context.Context, teams int, report *report) *scaleRun {
 	s.project("app", text)
 	s.Await(rig.Virtual, s.last(), "app", stamp)
 
-	s.measureCopier()
+	s.measureReplicatingClient()
 	s.measureChange()
 	s.measureWatchers()
 	s.measureReads()

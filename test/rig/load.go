@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// Workers is the concurrency of the copier, and of filling the plane.
+	// Workers is the concurrency of Replicate, and of filling the plane.
 	Workers = 32
 	// Platform is the namespace of the sources.
 	Platform = "default"
@@ -110,8 +110,8 @@ func (r *Rig) Undefine(name string) {
 	Check(r.Mirage.KubemirageV1alpha1().ClusterProjections().Delete(r.Ctx, name, metav1.DeleteOptions{}))
 }
 
-// Copy is the best that a replicator could do: one update for each of the first Teams, and no read.
-func (r *Rig) Copy(teams int, name, text string) {
+// Replicate is the replicating client, the best that a replication tool could do: one update for each of the first Teams, and no read.
+func (r *Rig) Replicate(teams int, name, text string) {
 	Parallel(teams, func(number int) { r.Update(ConfigMap(Team(number), name, text)) })
 }
 
