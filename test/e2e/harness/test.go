@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 )
 
-// Patience bounds every wait. It is long because machines are shared; no test measures time.
+// Patience bounds every wait. It is long because machines are shared.
 const Patience = 90 * time.Second
 
 // Test is one test's handle on the plane. Its embedded Client is an administrator's.
