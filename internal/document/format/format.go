@@ -55,9 +55,12 @@ func (f Format) Parse(content string, maxBytes int) (*document.Value, error) {
 	if f == Text {
 		return document.NewString(content), nil
 	}
-	text, err := normalize(content, f)
+	text, err := f.Decode(content)
 	if err != nil {
 		return nil, err
+	}
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n" // The parsers rely on it.
 	}
 	value, err := f.parse(text, maxBytes)
 	switch {

@@ -82,7 +82,7 @@ func FuzzTOMLAgreesWithTheDecoder(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		normal, failure := normalize(text, TOML)
+		normal, failure := TOML.Decode(text + "\n")
 		if failure != nil {
 			return
 		}

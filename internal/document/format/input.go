@@ -6,52 +6,35 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/kubemirage/kubemirage/internal/document"
 )
 
 const byteOrderMark = "\uFEFF"
 
-// normalize undoes what editors and shells do to a file without changing what
-// it says. The result is UTF-8 with no byte order mark, and has the same lines,
-// each ended by "\n".
-func normalize(text string, f Format) (string, *document.Error) {
-	// Windows PowerShell redirects to UTF-16.
-	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-		decoded, err := unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().String(text)
-		if err != nil || strings.ContainsRune(decoded, utf8.RuneError) {
-			return "", malformed(0, "the file is not valid UTF-16; save it as UTF-8", "")
-		}
-		text = decoded
+// Decode returns a file as UTF-8 text with no byte order mark and with "\n" for every line end.
+// A byte order mark may announce UTF-16, which is what Windows PowerShell writes.
+func (f Format) Decode(content string) (string, *document.Error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), content)
+	// The decoder does not fail on damaged UTF-16. It puts U+FFFD there, which would change a value in silence.
+	if err != nil || strings.ContainsRune(text, utf8.RuneError) && !strings.HasSuffix(content, text) {
+		return "", malformed(0, "the file is not valid UTF-16; save it as UTF-8", "")
 	}
-	text = strings.TrimLeft(text, byteOrderMark)
-	if strings.Contains(text, "\r") {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	}
-	if !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
+	text = strings.TrimLeft(text, byteOrderMark) // A second mark would become part of the first key.
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	if f == Properties && !utf8.ValidString(text) {
 		text = escapeLatin1(text)
 	}
-	if offset := firstNonText(text); offset >= 0 {
-		return "", malformed(lineAt(text, offset), "the file is not UTF-8 text; save it as UTF-8, or if it is a key of a source, give it the format Text", "")
-	}
-	return text, nil
-}
-
-// firstNonText returns the offset of the first NUL or invalid byte, or -1. NULs
-// are how UTF-16 looks without its byte order mark.
-func firstNonText(text string) int {
-	if utf8.ValidString(text) {
-		return strings.IndexByte(text, 0)
-	}
-	for offset, r := range text {
-		if r == utf8.RuneError && !strings.HasPrefix(text[offset:], string(utf8.RuneError)) {
-			return offset
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		// NULs are how UTF-16 looks without its byte order mark.
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return "", malformed(number, "the file is not UTF-8 text; save it as UTF-8, or if it is a key of a source, give it the format Text", "")
 		}
 	}
-	return -1
+	return text, nil
 }
 
 func lineAt(text string, offset int) int {

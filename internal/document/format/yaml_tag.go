@@ -14,7 +14,7 @@ const (
 )
 
 // tagDirective finds the prefix of a %TAG directive, after any line break that
-// the library knows and normalize leaves. Block scalars are indented, and so
+// the library knows and Decode leaves. Block scalars are indented, and so
 // never match.
 var tagDirective = regexp.MustCompile(`(?:\A|[\n\x{85}\x{2028}\x{2029}])\x{FEFF}*%TAG[ \t]+[!-~]+[ \t]+([!-~]+)`)
 

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
@@ -62,13 +60,13 @@ func (f File) Objects() ([]*unstructured.Unstructured, error) {
 
 // manifests reads a file as kubectl does, except that it refuses a duplicate key.
 func (f File) manifests() ([]*manifest, error) {
-	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	content, fault := format.YAML.Decode(string(f.Content))
+	if fault != nil {
+		return nil, fmt.Errorf("%s: %w", f.Name, fault)
 	}
-	pieces, isJSON := splitJSON(content)
+	pieces, isJSON := splitJSON([]byte(content))
 	if !isJSON {
-		pieces = splitYAML(string(content))
+		pieces = splitYAML(content)
 	}
 	var all []*manifest
 	for _, p := range pieces {
@@ -105,7 +103,6 @@ func splitJSON(content []byte) ([]piece, bool) {
 var marker = regexp.MustCompile(`^\x{FEFF}?(---|\.\.\.)(\s|$)`)
 
 func splitYAML(content string) []piece {
-	content = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)
 	var pieces []piece
 	var text strings.Builder
 	number, first := 0, 1

@@ -105,6 +105,8 @@ func TestFaultsAreNamedAndPlaced(t *testing.T) {
 		secret("stringData: {password: !!int hunter2}"):                               "in: line 2: the document has no form in JSON",
 		secret("") + "---\nkind: A\nkind: B\n":                                        "in: line 5: duplicate key",
 		"\n" + `{"kind": "A", "kind": "B"}`:                                           `in: line 2: duplicate field "kind"`,
+		`{"kind": "caf` + "\xe9" + `"}`:                                               "in: line 1: the file is not UTF-8 text",
+		"\xff\xfea\x00:\x00 \x00\x00\xd8":                                             "in: the file is not valid UTF-16",
 		"just text":                                                                   "not a Kubernetes object",
 		widgetCRD + object("example.com/v1", "Widget", "name: w", "spec: {sise: 1}"):  `unknown field "spec.sise"`,
 		widgetCRD + own("VirtualGroup", "name: example.com", "kinds: ["+goodKind+"]"): "GroupConflict",
