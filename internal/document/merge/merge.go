@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"reflect"
 	"slices"
 
 	"dario.cat/mergo"
@@ -46,8 +45,7 @@ func (r *Result) add(layer Layer) *document.Error {
 	}
 	// With room to grow, paths cost no allocation on the way down.
 	err = r.mergeMaps(r.root, incoming, place{path: make(document.Pointer, 0, 16)})
-	// Which key used up the budget depends on the order in which mergo came to
-	// them, so this error names none and hides any other.
+	// Parsing is paid for afterwards, so the last file may have gone over the budget.
 	if overspent := r.spend(0); overspent != nil {
 		return overspent
 	}
@@ -82,8 +80,7 @@ func (r *Result) plant(layer Layer) (*node, *document.Error) {
 	return root, nil
 }
 
-// mergeMaps has mergo add the keys that only src holds. For a key that both
-// hold, mergo calls a transformer, which goes on into the two values.
+// mergeMaps adds the keys that only src holds to dst, and merges the values of the keys that both hold.
 func (r *Result) mergeMaps(dst, src *node, at place) *document.Error {
 	if err := r.open(dst, src); err != nil {
 		return err
@@ -96,8 +93,7 @@ func (r *Result) mergeMaps(dst, src *node, at place) *document.Error {
 	if err := r.chooseTag(dst, src, at); err != nil {
 		return err
 	}
-	// What must happen in source order happens before mergo: new keys take their
-	// places, and files are parsed until one fails.
+	var shared []*node
 	for _, child := range src.ordered {
 		earlier := dst.byKey[child.key]
 		if earlier == nil {
@@ -108,40 +104,19 @@ func (r *Result) mergeMaps(dst, src *node, at place) *document.Error {
 		if err != nil {
 			return err
 		}
-		if settled {
-			delete(src.byKey, child.key)
+		if !settled {
+			shared = append(shared, child)
 		}
 	}
-	shared := &sharedKeys{result: r, at: at}
-	if err := mergo.Merge(&dst.byKey, src.byKey, mergo.WithTransformers(shared), mergo.WithoutDereference); err != nil {
+	// mergo adds the entries that dst lacks, and leaves the others alone. It does not merge those,
+	// because it visits keys in random order and cannot say which source set a value.
+	if err := mergo.Merge(&dst.byKey, src.byKey, mergo.WithoutDereference); err != nil {
 		return asError(err)
 	}
-	return shared.err
-}
-
-// sharedKeys is the mergo transformer for the members of two maps. mergo comes
-// to them in random order, so it carries on after an error, and keeps that of
-// the key that is first in the source.
-type sharedKeys struct {
-	result      *Result
-	at          place
-	err         *document.Error
-	errPosition int
-}
-
-func (s *sharedKeys) Transformer(t reflect.Type) func(dst, src reflect.Value) error {
-	if t != reflect.TypeFor[*node]() {
-		return nil
-	}
-	return s.merge
-}
-
-func (s *sharedKeys) merge(dstValue, srcValue reflect.Value) error {
-	dst, _ := reflect.TypeAssert[*node](dstValue)
-	src, _ := reflect.TypeAssert[*node](srcValue)
-	err := s.result.mergeMembers(dst, src, s.at.child(src.key))
-	if err != nil && (s.err == nil || src.position < s.errPosition) {
-		s.err, s.errPosition = err, src.position
+	for _, child := range shared {
+		if err := r.mergeMembers(dst.byKey[child.key], child, at.child(child.key)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

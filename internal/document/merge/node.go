@@ -9,7 +9,7 @@ import (
 
 // node is a place in the result. It starts closed, standing for a whole value
 // of one source, and is opened into nodes for its children only when another
-// source reaches into it. So mergo changes nodes and never a source, and what
+// source reaches into it. So a merge changes nodes and never a source, and what
 // only one source holds is never copied.
 type node struct {
 	// value is the content of a closed node. Of an open one it gives only the
@@ -22,7 +22,7 @@ type node struct {
 
 	key         string
 	keySpelling document.Spelling
-	// position is the node's place among its source's keys.
+	// position is the index of an item in a list that is joined by ByKey.
 	position int
 	// removed marks a null that removed its key. It stays in the tree because
 	// it still takes part in later conflicts.
@@ -77,7 +77,7 @@ func (n *node) open() {
 	nodes := make([]node, n.length())
 	n.children = &children{ordered: make([]*node, len(nodes))}
 	for i := range nodes {
-		nodes[i] = node{origin: n.origin, position: i}
+		nodes[i].origin = n.origin
 		n.ordered[i] = &nodes[i]
 	}
 	for i, item := range n.value.Items() {
@@ -102,7 +102,6 @@ func (n *node) segment(i int) string {
 
 // addMember puts child last in an open map.
 func (n *node) addMember(child *node) {
-	child.position = len(n.ordered)
 	n.ordered, n.byKey[child.key] = append(n.ordered, child), child
 }
 

@@ -75,7 +75,7 @@ func TestConflicts(t *testing.T) {
 		"quoted on":            {Options{Types: Strict}, []string{"a: true", "a: 'on'"}, "/a", []int{0, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// mergo visits keys in another order each time.
+			// The error must not depend on the order of Go's maps.
 			for range 20 {
 				_, err := Merge(yamlLayers(t, tc.sources...), tc.options)
 				failure := failureOf(t, err)
