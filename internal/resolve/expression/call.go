@@ -2,6 +2,7 @@ package expression
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/google/cel-go/common/functions"
 	"github.com/google/cel-go/common/operators"
@@ -92,7 +93,10 @@ func (c *meteredCall) findAll(m *meter, args []ref.Val) ref.Val {
 	if !isText || !isPattern || !isCount {
 		return types.NewErr("no such overload: %s", c.function)
 	}
-	scan := m.chargeRegex(string(pattern), len(text))
+	// Unlike find and matches, findAll copies the positions of all groups at each step. Every 50 groups
+	// count as one more pass over the text, and the 100 pays for the memory that holds the positions.
+	passes := strings.Count(string(pattern), "(") / 50
+	scan := m.chargeRegex(string(pattern), len(text)+passes*(len(text)+100))
 	if affordable := types.Int(m.remaining/scan + 1); wanted < 0 || wanted > affordable {
 		wanted = affordable
 	}

@@ -265,7 +265,17 @@ var costly = map[string]string{
 	"growing map":          `lists.range(100000).transformMap(i, v, v).size()`,
 	"long key":             `lists.range(100000).all(i, !letters[?text].hasValue())`,
 	"exponent":             `quantity('1e999999999').add(1).isInteger()`,
+	"deep list flattened":  `[lists.range(100000)]` + nestDeeply + `.flatten(9999).size()`,
+	"deep list formatted":  `'%s'.format([text + text]` + nestDeeply + `).size()`,
+	"long URL in a list":   `lists.range(20000).map(i, url('/')).includes(url('/' + text))`,
+	"index of a long URL":  `lists.range(20000).map(i, url('/')).indexOf(url('/' + text))`,
+	"long URL in a set":    `sets.intersects([url('/' + text)], lists.range(20000).map(i, url('/')))`,
+	"long key in a list":   `{text: 1} in lists.range(20000).map(i, {'a': 1})`,
+	"repetitive text":      `[text.replace('a', 'abcdefghijklmnopq')].all(s, s.contains(s.substring(850000) + 'x'))`,
+	"many groups":          `'aa'.findAll(text.substring(97000).replace('a', '(a?)') + 'b')`,
 }
+
+var nestDeeply = strings.Repeat(".map(x, "+strings.Repeat("[", 100)+"x"+strings.Repeat("]", 100)+")", 15)
 
 func TestCostlyExpressionsStopInBoundedMemory(t *testing.T) {
 	for name, text := range costly {

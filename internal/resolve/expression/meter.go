@@ -44,36 +44,44 @@ func (m *meter) charge(cost int) {
 	m.remaining -= max(cost, 0)
 }
 
-// chargeDeep pays as it walks, since lists that hold one list twice are far larger than their memory.
+// chargeDeep charges for reading all of a value, and returns the cost. It charges as it walks, because a
+// list that holds another list twice, over many levels, is far larger than the memory that it takes.
 func (m *meter) chargeDeep(value ref.Val) (cost int) {
 	before := m.remaining
+	m.chargeNested(value, 0)
+	return before - m.remaining
+}
+
+func (m *meter) chargeNested(value ref.Val, depth int) {
+	// Deep values cost more, because flatten and format copy a value once for each level above it.
+	weight := 1 + depth/32
 	switch value := value.(type) {
 	case types.Int, types.Uint, types.Double, types.Bool, types.Null:
 	case types.String, types.Bytes:
-		m.charge(shallowCost(value))
+		m.charge(weight * shallowCost(value))
 	case traits.Mapper:
-		m.charge(allocationCost + 2*shallowCost(value))
+		m.charge(weight * (allocationCost + 2*shallowCost(value)))
 		for keys := value.Iterator(); keys.HasNext() == types.True; {
 			key := keys.Next()
-			m.chargeDeep(key)
-			m.chargeDeep(value.Get(key))
+			m.chargeNested(key, depth+1)
+			m.chargeNested(value.Get(key), depth+1)
 		}
 	case traits.Lister:
-		m.charge(1 + shallowCost(value))
+		m.charge(weight * (1 + shallowCost(value)))
 		for items := value.Iterator(); items.HasNext() == types.True; {
-			m.chargeDeep(items.Next())
+			m.chargeNested(items.Next(), depth+1)
 		}
 	case *types.Optional:
-		if m.charge(1); value.HasValue() {
-			m.chargeDeep(value.GetValue())
+		m.charge(weight)
+		if value.HasValue() {
+			m.chargeNested(value.GetValue(), depth+1)
 		}
 	default:
 		// A URL or a version is as large as its text.
 		if printable, ok := value.Value().(fmt.Stringer); ok {
-			m.charge(1 + len(printable.String())/bytesPerUnit)
+			m.charge(weight * (1 + len(printable.String())/bytesPerUnit))
 		}
 	}
-	return before - m.remaining
 }
 
 func shallowCost(value ref.Val) int {
@@ -154,15 +162,26 @@ func (m *meter) chargeCostlyCall(function string, args []ref.Val, costs []int) {
 		m.charge(count(args[0]))
 	case "sets.contains", "sets.intersects", "sets.equivalent":
 		m.charge(min(costs[0]*shallowCost(args[1]), costs[1]*shallowCost(args[0])))
+		m.chargeListSearch(args[0], costs[1])
+		m.chargeListSearch(args[1], costs[0])
+	case operators.In, operators.OldIn:
+		m.chargeListSearch(args[1], costs[0])
+	case "includes":
+		m.chargeListSearch(args[0], costs[1])
 	case "distinct":
 		m.charge(costs[0] * shallowCost(args[0]) / 4)
 	case "sort", "@sortByAssociatedKeys":
 		m.charge(costs[len(costs)-1] * bits.Len(uint(shallowCost(args[0]))) / 2)
 	case "indexOf", "lastIndexOf":
 		m.charge(len(textOf(args[0])) * len(textOf(args[1])) / (50 * bytesPerUnit))
+		m.chargeListSearch(args[0], costs[1])
+	case overloads.Contains:
+		m.chargeTextSearch(args[0], args[1])
 	case "split":
+		m.chargeTextSearch(args[0], args[1])
 		m.charge(occurrences(args, 2))
 	case "replace":
+		m.chargeTextSearch(args[0], args[1])
 		m.charge(occurrences(args, 3) * len(textOf(args[2])) / bytesPerUnit)
 	case "join":
 		if len(args) == 2 {
@@ -182,17 +201,24 @@ func (m *meter) chargeCostlyCall(function string, args []ref.Val, costs []int) {
 			m.charge(m.remaining + 1)
 		}
 	default:
-		if _, isTime := firstOf(args).(types.Timestamp); isTime && len(args) == 2 && textOf(args[1]) != "" {
+		if len(args) == 2 && args[0].Type() == types.TimestampType && textOf(args[1]) != "" {
 			m.charge(timeZoneCost)
 		}
 	}
 }
 
-func firstOf(args []ref.Val) ref.Val {
-	if len(args) == 0 {
-		return nil
+// chargeListSearch charges for comparing a value with each item. A comparison may read all of the
+// value however small the item is: it prints a URL, and hashes the keys of a map.
+func (m *meter) chargeListSearch(list ref.Val, valueCost int) {
+	if _, isList := list.(traits.Lister); isList {
+		m.charge(shallowCost(list) * valueCost / 20)
 	}
-	return args[0]
+}
+
+// chargeTextSearch charges for strings.Index, which on repetitive text may compare the whole of
+// wanted at every 16th byte. That is fast, so the charge matters only if both are long.
+func (m *meter) chargeTextSearch(text, wanted ref.Val) {
+	m.charge(len(textOf(text)) * len(textOf(wanted)) / 100_000)
 }
 
 // occurrences counts args[1] in args[0], up to the limit that may stand in args[limitIndex].
