@@ -16,17 +16,15 @@ const CloneAnnotation = "kubemirage.dev/virtual-group"
 // APIServiceName is the only name that a group version's APIService can have.
 func APIServiceName(gv schema.GroupVersion) string { return gv.Version + "." + gv.Group }
 
-// IsGroupOwner says whether an owner reference is to a VirtualGroup.
-func IsGroupOwner(owner metav1.OwnerReference) bool {
-	return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == schema.GroupKind{Group: v1alpha1.GroupName, Kind: "VirtualGroup"}
-}
-
 // IsClone goes by either of two marks, so that a clone that lost one is repaired. Both name the
 // group, so that someone's APIService that began as a copy of a clone is not taken for ours.
 func IsClone(service *apiregistrationv1.APIService) bool {
 	group := service.Spec.Group
-	return group != "" && service.Annotations[CloneAnnotation] == group ||
-		slices.ContainsFunc(service.OwnerReferences, func(owner metav1.OwnerReference) bool { return IsGroupOwner(owner) && owner.Name == group })
+	isGroup := func(owner metav1.OwnerReference) bool {
+		kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
+		return kind.Group == v1alpha1.GroupName && kind.Kind == "VirtualGroup" && owner.Name == group
+	}
+	return group != "" && service.Annotations[CloneAnnotation] == group || slices.ContainsFunc(service.OwnerReferences, isGroup)
 }
 
 // Clones maps the versions of a group that we have registered to their APIServices, which are read-only.

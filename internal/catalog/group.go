@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -32,9 +33,7 @@ func (c *cluster) decide(name string, previous *Group) *Group {
 	if declared == nil {
 		return nil
 	}
-	if previous == nil {
-		previous = &Group{}
-	}
+	previous = cmp.Or(previous, &Group{})
 	group := &Group{Name: name, Declared: declared, Conflict: c.conflict(name)}
 
 	versions := kinds.Versions(declared)
@@ -79,12 +78,7 @@ func (c *cluster) conflict(group string) string {
 }
 
 func (g *Group) servesSameAs(other *Group) bool {
-	if g == nil {
-		g = &Group{}
-	}
-	if other == nil {
-		other = &Group{}
-	}
+	g, other = cmp.Or(g, &Group{}), cmp.Or(other, &Group{})
 	return slices.Equal(g.Kinds, other.Kinds) && slices.Equal(g.Versions, other.Versions)
 }
 

@@ -32,11 +32,7 @@ func listResource(objects *storage, scope *handlers.RequestScope) http.Handler {
 type streamingLister struct{ *storage }
 
 func (s streamingLister) List(ctx context.Context, options *internalversion.ListOptions) (runtime.Object, error) {
-	list, err := s.list(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	return list, nil
+	return s.list(ctx, options)
 }
 
 // lazyList builds each item when it is written. Being a CacheableObject is what lets it write itself.

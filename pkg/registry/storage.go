@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/endpoints/request"
-	"k8s.io/apiserver/pkg/registry/rest"
 
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
@@ -24,13 +23,6 @@ type storage struct {
 	kind   Kind
 	reader Reader
 }
-
-var (
-	_ rest.Getter  = &storage{}
-	_ rest.Lister  = &storage{}
-	_ rest.Watcher = &storage{}
-	_ rest.Getter  = explanations{}
-)
 
 func (s *storage) Get(ctx context.Context, name string, options *metav1.GetOptions) (runtime.Object, error) {
 	namespace := request.NamespaceValue(ctx)

@@ -119,7 +119,7 @@ func (c *Controller) reconcile(ctx context.Context, name string) (time.Duration,
 	}
 
 	clones, progress := c.catalog.Clones(name), c.rolloutOf(group)
-	reference := c.reference()
+	reference := inspectReference(c.catalog.Reference())
 	unsettled := settleTime - time.Since(group.Since)
 
 	registerErr := c.register(ctx, group, clones, reference, progress, unsettled <= 0)

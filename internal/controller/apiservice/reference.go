@@ -22,10 +22,6 @@ type reference struct {
 	fault string
 }
 
-func (c *Controller) reference() reference {
-	return inspectReference(c.catalog.Reference())
-}
-
 func inspectReference(name string, service *apiregistrationv1.APIService) reference {
 	faulty := func(format string) reference { return reference{fault: fmt.Sprintf(format, name)} }
 	switch {

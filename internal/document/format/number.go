@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"math/big"
 	"regexp"
 	"strings"
@@ -38,10 +39,7 @@ func jsonNumber(token string) (string, bool) {
 	if parts == nil || parts[1] == "" && len(parts[2]) < 2 {
 		return "", false
 	}
-	whole, fraction, exponent := strings.TrimLeft(parts[1], "0"), parts[2], parts[3]
-	if whole == "" {
-		whole = "0"
-	}
+	whole, fraction, exponent := cmp.Or(strings.TrimLeft(parts[1], "0"), "0"), parts[2], parts[3]
 	if fraction == "." {
 		fraction = ".0"
 	}
@@ -49,12 +47,7 @@ func jsonNumber(token string) (string, bool) {
 }
 
 func isPlainInteger(token string) bool {
-	for i := range len(token) {
-		if !isDigit(token[i]) {
-			return false
-		}
-	}
-	return token == "0" || token != "" && token[0] != '0'
+	return token == "0" || token != "" && token[0] != '0' && strings.Trim(token, "0123456789") == ""
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -67,8 +67,8 @@ func parseTOML(text string) (*document.Value, *document.Error) {
 }
 
 func (r *tomlReader) syntaxError(err error) *document.Error {
-	var syntax *unstable.ParserError
-	if !errors.As(err, &syntax) {
+	syntax, ok := errors.AsType[*unstable.ParserError](err)
+	if !ok {
 		return malformed(0, invalidTOML, err.Error())
 	}
 	// Highlight is a slice of the input, unless it is empty at the end.

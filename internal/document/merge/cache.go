@@ -32,10 +32,8 @@ func (c *Cache) parse(f format.Format, content string, maxBytes int) (*document.
 	}
 	key := cacheKey{f, content, maxBytes}
 	if entry, found := c.parsed.Load(key); found {
-		if pointer, ok := entry.(weak.Pointer[document.Value]); ok {
-			if value := pointer.Value(); value != nil {
-				return value, nil
-			}
+		if value := entry.(weak.Pointer[document.Value]).Value(); value != nil {
+			return value, nil
 		}
 	}
 	value, err := f.Parse(content, maxBytes)

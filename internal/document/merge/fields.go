@@ -21,59 +21,44 @@ type Field struct {
 // parsed. A field's Path holds only during the call.
 func (r *Result) VisitFields(visit func(Field)) {
 	if !r.root.isLeaf() {
-		(&fieldLister{r, visit}).node(r.root, make(document.Pointer, 0, document.MaxDepth), nil)
+		r.visitNode(r.root, make(document.Pointer, 0, document.MaxDepth), map[int][]int{}, visit)
 	}
 }
 
-type fieldLister struct {
-	result *Result
-	visit  func(Field)
-}
-
-// node lists n. inherited is what the nodes above overrode, which only the
-// origin that won there gets the credit for.
-func (l *fieldLister) node(n *node, path document.Pointer, inherited map[int][]int) {
+// visitNode visits the leaves of n. above maps an origin to the origins that it overrode in the nodes
+// above n. Those count only for the leaves that the same origin set.
+func (r *Result) visitNode(n *node, path document.Pointer, above map[int][]int, visit func(Field)) {
 	if !n.isOpen() || n.isLeaf() {
-		overrode := l.result.inMergeOrder(slices.Concat(inherited[n.origin], n.overrode))
-		overrode = slices.DeleteFunc(overrode, func(origin int) bool { return origin == n.origin })
-		if len(overrode) == 0 {
-			overrode = nil
-		}
+		others := slices.DeleteFunc(slices.Concat(above[n.origin], n.overrode), func(origin int) bool { return origin == n.origin })
+		field := Field{path, n.origin, r.inMergeOrder(others)}
 		if n.isOpen() {
-			l.visit(Field{path, n.origin, overrode})
+			visit(field)
 		} else {
-			l.value(n.value, Field{path, n.origin, overrode})
+			visitValue(n.value, field, visit)
 		}
 		return
 	}
 	if len(n.overrode) > 0 {
-		all := l.result.inMergeOrder(slices.Concat(inherited[n.origin], n.overrode))
-		inherited = cloneWith(inherited, n.origin, all)
+		above = maps.Clone(above)
+		above[n.origin] = r.inMergeOrder(slices.Concat(above[n.origin], n.overrode))
 	}
 	for i, child := range n.ordered {
 		if !child.removed {
-			l.node(child, append(path, n.segment(i)), inherited)
+			r.visitNode(child, append(path, n.segment(i)), above, visit)
 		}
 	}
 }
 
-func (l *fieldLister) value(v *document.Value, field Field) {
+func visitValue(v *document.Value, field Field, visit func(Field)) {
 	if len(v.Members()) == 0 {
-		l.visit(field)
+		visit(field)
 	}
 	for _, member := range v.Members() {
-		l.value(member.Value, Field{append(field.Path, member.Key), field.Origin, field.Overrode})
+		visitValue(member.Value, Field{append(field.Path, member.Key), field.Origin, field.Overrode}, visit)
 	}
 }
 
 // isLeaf reports whether an open node has no children left.
 func (n *node) isLeaf() bool {
 	return !slices.ContainsFunc(n.ordered, func(child *node) bool { return !child.removed })
-}
-
-func cloneWith(inherited map[int][]int, origin int, overrode []int) map[int][]int {
-	clone := map[int][]int{}
-	maps.Copy(clone, inherited)
-	clone[origin] = overrode
-	return clone
 }

@@ -90,23 +90,11 @@ func (r *Result) mergeByKey(dst, src *node, at place) *document.Error {
 
 // isKeyed reports whether every item of list has the list key.
 func (r *Result) isKeyed(list *node) bool {
-	if !list.isOpen() {
-		for _, item := range list.value.Items() {
-			if r.listKeyOf(&node{value: item}) == nil {
-				return false
-			}
-		}
-		return true
+	lacksKey := func(item *node) bool { return r.listKeyOf(item) == nil }
+	if list.isOpen() {
+		return list.byIdentity != nil || !slices.ContainsFunc(list.ordered, lacksKey)
 	}
-	if list.byIdentity != nil {
-		return true
-	}
-	for _, item := range list.ordered {
-		if r.listKeyOf(item) == nil {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(list.value.Items(), func(item *document.Value) bool { return lacksKey(&node{value: item}) })
 }
 
 func (r *Result) listKeyOf(item *node) *document.Value {

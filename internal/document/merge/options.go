@@ -6,6 +6,8 @@
 package merge
 
 import (
+	"cmp"
+
 	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/internal/document/format"
 	"github.com/kubemirage/kubemirage/internal/model/glob"
@@ -96,10 +98,6 @@ func (o *Options) formatOf(key string) format.Format {
 }
 
 func (o *Options) setDefaults() {
-	if o.ListKey == "" {
-		o.ListKey = "name"
-	}
-	if o.MaxBytes == 0 {
-		o.MaxBytes = document.MaxBytes
-	}
+	o.ListKey = cmp.Or(o.ListKey, "name")
+	o.MaxBytes = cmp.Or(o.MaxBytes, document.MaxBytes)
 }

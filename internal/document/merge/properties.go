@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubemirage/kubemirage/internal/document"
@@ -15,7 +16,8 @@ func (r *Result) flatten(at place, n *node) *document.Error {
 	if err := r.open(n); err != nil {
 		return err
 	}
-	if n.flat = true; !n.hasNestedMap() {
+	n.flat = true
+	if !slices.ContainsFunc(n.ordered, func(member *node) bool { return member.kind() == document.Map }) {
 		return nil
 	}
 	return r.reflatten(n, at)
@@ -25,15 +27,6 @@ func (r *Result) reflatten(n *node, at place) *document.Error {
 	members := n.ordered
 	n.children, n.pointed = &children{byKey: map[string]*node{}, flat: true}, false
 	return r.addFlattened(n, "", members, at)
-}
-
-func (n *node) hasNestedMap() bool {
-	for _, member := range n.ordered {
-		if member.kind() == document.Map {
-			return true
-		}
-	}
-	return false
 }
 
 func (r *Result) addFlattened(flat *node, prefix string, members []*node, at place) *document.Error {

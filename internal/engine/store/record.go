@@ -90,7 +90,10 @@ func (s *span) take() (c change) {
 
 func (s span) all() iter.Seq[change] {
 	return func(yield func(change) bool) {
-		for left := s; !left.isEmpty() && yield(left.take()); {
+		for left := s; !left.isEmpty(); {
+			if !yield(left.take()) {
+				return
+			}
 		}
 	}
 }

@@ -56,8 +56,9 @@ func (w *Watcher) Next(ctx context.Context) (Event, error) {
 		switch {
 		case len(w.initial) > 0:
 			object := w.initial[0]
-			if w.initial = w.initial[1:]; len(w.initial) == 0 {
-				w.initial = nil
+			w.initial = w.initial[1:]
+			if len(w.initial) == 0 {
+				w.initial = nil // frees the array
 			}
 			return Event{Type: watch.Added, Object: object, Version: object.Version}, nil
 		case len(w.events) > 0:

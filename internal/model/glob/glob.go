@@ -5,6 +5,7 @@ package glob
 
 import (
 	"math"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -49,12 +50,7 @@ func match(pattern, s string, maxSteps int) (matches bool, steps int) {
 
 // MatchAny reports whether one of patterns covers s. No patterns match nothing.
 func MatchAny(patterns []string, s string) bool {
-	for _, pattern := range patterns {
-		if Match(pattern, s) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return Match(pattern, s) })
 }
 
 func firstRuneWidth(s string) int {

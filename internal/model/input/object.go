@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubemirage/kubemirage/internal/document"
@@ -67,9 +69,7 @@ func decode(kind Kind, raw []byte) (*Object, error) {
 			return nil, err
 		}
 		metadata, object.Content = secret.ObjectMeta, document.FromSecretData(secret.Data)
-		if object.Type = secret.Type; object.Type == "" {
-			object.Type = corev1.SecretTypeOpaque
-		}
+		object.Type = cmp.Or(secret.Type, corev1.SecretTypeOpaque)
 	default:
 		var partial metav1.PartialObjectMetadata
 		if err := json.Unmarshal(raw, &partial); err != nil {
@@ -109,12 +109,8 @@ func (o *Object) setMetadata(metadata metav1.ObjectMeta) error {
 
 	metadata.Name, metadata.Namespace = "", ""
 	metadata.Labels, metadata.Annotations, metadata.ManagedFields = nil, nil, nil
-	raw, err := json.Marshal(&metadata)
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&metadata)
 	if err != nil {
-		return err
-	}
-	var fields map[string]any
-	if err := json.Unmarshal(raw, &fields); err != nil {
 		return err
 	}
 	other, err := document.FromGo(fields)

@@ -41,10 +41,7 @@ func Compile(group *v1alpha1.VirtualGroup, known ...*Kind) ([]*Kind, error) {
 		}
 		usable = append(usable, kind)
 	}
-	if len(faults) > 0 {
-		return usable, faults.ToAggregate()
-	}
-	return usable, nil
+	return usable, faults.ToAggregate()
 }
 
 // Versions lists a group's versions in Kubernetes' order of preference: v2, v1, v1beta1, v1alpha1.

@@ -3,12 +3,14 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common"
+	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/interpreter"
 
 	"github.com/kubemirage/kubemirage/internal/document"
@@ -28,12 +30,7 @@ type Error struct {
 func (e *Error) Error() string { return e.summary }
 
 // Detailed returns CEL's own message, for input that is not secret.
-func (e *Error) Detailed() string {
-	if e.detail == "" {
-		return e.summary
-	}
-	return e.detail
-}
+func (e *Error) Detailed() string { return cmp.Or(e.detail, e.summary) }
 
 func evaluationError(err error) *Error {
 	detail := err.Error()
@@ -119,7 +116,10 @@ func (p *Program) Eval(variables Variables, budget int) (value *document.Value, 
 		return nil, 0, evaluationError(err)
 	}
 	m.chargeDeep(result)
-	value, err = toResult(result)
+	if optional, ok := result.(*types.Optional); ok && !optional.HasValue() {
+		return nil, 0, nil
+	}
+	value, err = toDocument(result, 0)
 	return value, 0, err
 }
 

@@ -27,11 +27,9 @@ func inKeyOrder(value ref.Val) ref.Val {
 	}
 	var keys []ref.Val
 	for each := entries.Iterator(); each.HasNext() == types.True; {
-		keys = append(keys, each.Next())
-	}
-	for _, key := range keys {
-		switch key.(type) {
+		switch key := each.Next(); key.(type) {
 		case types.String, types.Int, types.Uint, types.Bool:
+			keys = append(keys, key)
 		default:
 			return types.NewErr("a map's keys must be strings, integers or booleans")
 		}

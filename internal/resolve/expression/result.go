@@ -8,13 +8,6 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document"
 )
 
-func toResult(value ref.Val) (*document.Value, error) {
-	if optional, ok := value.(*types.Optional); ok && !optional.HasValue() {
-		return nil, nil
-	}
-	return toDocument(value, 0)
-}
-
 func toDocument(value ref.Val, depth int) (*document.Value, error) {
 	if depth > document.MaxDepth {
 		return nil, document.TooDeep()

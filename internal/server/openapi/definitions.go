@@ -2,13 +2,12 @@ package openapi
 
 import (
 	"maps"
-	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints"
 	"k8s.io/kube-openapi/pkg/common"
+	"k8s.io/kube-openapi/pkg/util"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
@@ -20,9 +19,7 @@ var explanationKind = virtual.SchemeGroupVersion.WithKind("Explanation")
 
 // modelName is the name that both the generator and kube-apiserver, for a CRD, give a kind's definition.
 func modelName(gvk schema.GroupVersionKind) string {
-	parts := strings.Split(gvk.Group, ".")
-	slices.Reverse(parts)
-	return strings.Join(append(parts, gvk.Version, gvk.Kind), ".")
+	return util.ToRESTFriendlyName(gvk.GroupVersion().String() + "." + gvk.Kind)
 }
 
 // definitions are the generated ones, in which a custom kind is a VirtualResource with data of its own.
