@@ -16,8 +16,9 @@ const CloneAnnotation = "kubemirage.dev/virtual-group"
 // APIServiceName is the only name that a group version's APIService can have.
 func APIServiceName(gv schema.GroupVersion) string { return gv.Version + "." + gv.Group }
 
-// IsClone goes by either of two marks, so that a clone that lost one is repaired. Both name the
-// group, so that someone's APIService that began as a copy of a clone is not taken for ours.
+// IsClone reports whether we made an APIService for a VirtualGroup. The annotation or the owner reference is
+// enough, so that a clone that lost one is repaired. Each must name the APIService's own group, in case
+// someone copied a clone's manifest for an API of their own.
 func IsClone(service *apiregistrationv1.APIService) bool {
 	group := service.Spec.Group
 	isGroup := func(owner metav1.OwnerReference) bool {

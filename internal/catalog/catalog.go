@@ -17,8 +17,8 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// loadPatience is how long a slow schema may keep all other groups from being served at start.
-const loadPatience = 20 * time.Second
+// loadTimeout is how long a slow schema may keep all other groups from being served at start.
+const loadTimeout = 20 * time.Second
 
 // Catalog follows the cluster's VirtualGroups, and the CRDs and APIServices that they could clash with.
 type Catalog struct {
@@ -29,7 +29,7 @@ type Catalog struct {
 
 	// publishing orders the calls of publish, which readers of groups need not wait for.
 	publishing sync.Mutex
-	unloaded   sets.Set[string] // nil once loaded
+	pending    sets.Set[string] // the groups that the first publish waits for; nil after it
 
 	mu       sync.RWMutex
 	groups   map[string]*Group
@@ -56,19 +56,19 @@ func (c *Catalog) Run(ctx context.Context) {
 	if !c.cluster.start(ctx) {
 		return
 	}
-	c.unloaded = sets.New(c.cluster.groups.GetStore().ListKeys()...)
-	patience := loadPatience
-	if len(c.unloaded) == 0 {
-		patience = 0
+	c.pending = sets.New(c.cluster.groups.GetStore().ListKeys()...)
+	timeout := loadTimeout
+	if len(c.pending) == 0 {
+		timeout = 0
 	}
-	for name := range c.unloaded {
+	for name := range c.pending {
 		c.queue.Add(name)
 	}
-	defer time.AfterFunc(patience, func() {
+	defer time.AfterFunc(timeout, func() {
 		c.publishing.Lock()
 		defer c.publishing.Unlock()
-		if len(c.unloaded) > 0 {
-			klog.FromContext(ctx).Info("Serving without the groups whose schemas are still being compiled", "groups", sets.List(c.unloaded))
+		if len(c.pending) > 0 {
+			klog.FromContext(ctx).Info("Serving without the groups whose schemas are still being compiled", "groups", sets.List(c.pending))
 		}
 		c.finishLoading()
 	}).Stop()
@@ -101,8 +101,9 @@ func (c *Catalog) sync(name string) {
 	observer := c.observer
 	c.mu.Unlock()
 
-	if c.unloaded != nil {
-		if c.unloaded.Delete(name); len(c.unloaded) == 0 {
+	if c.pending != nil {
+		c.pending.Delete(name)
+		if len(c.pending) == 0 {
 			c.finishLoading()
 		}
 	} else if !group.servesSameAs(previous) {
@@ -114,8 +115,8 @@ func (c *Catalog) sync(name string) {
 }
 
 func (c *Catalog) finishLoading() {
-	if c.unloaded != nil {
-		c.unloaded = nil
+	if c.pending != nil {
+		c.pending = nil
 		c.publish(c.all())
 		close(c.loaded)
 	}
@@ -144,7 +145,7 @@ func (c *Catalog) Group(name string) (group *Group, current bool) {
 }
 
 // Observe calls changed with the name of each group that has a VirtualGroup or a clone, and then
-// whenever anything that bears on one changes. There is one observer at a time.
+// whenever anything that affects one changes. There is one observer at a time.
 func (c *Catalog) Observe(changed func(group string)) (stop func()) {
 	set := func(observer func(string)) {
 		c.mu.Lock()

@@ -29,9 +29,9 @@ type cluster struct {
 	groups, apiServices, crds cache.SharedIndexInformer
 }
 
-// newCluster calls changed with the name of each group that an event bears on.
+// newCluster calls changed with the name of each group that an event affects.
 func newCluster(config *rest.Config, reference string, changed func(group string)) (*cluster, error) {
-	own, err := versioned.NewForConfig(config)
+	kubemirage, err := versioned.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func newCluster(config *rest.Config, reference string, changed func(group string
 	}
 	crdResource := apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
 	groupResource := v1alpha1.Resource("virtualgroups")
-	groups := cache.NewListWatchFromClient(own.KubemirageV1alpha1().RESTClient(), groupResource.Resource, metav1.NamespaceAll, fields.Everything())
+	groups := cache.NewListWatchFromClient(kubemirage.KubemirageV1alpha1().RESTClient(), groupResource.Resource, metav1.NamespaceAll, fields.Everything())
 	c := &cluster{
 		reference:   reference,
 		groups:      cache.NewSharedIndexInformer(source.EmptyWithoutCRD(groups, partial, groupResource), &v1alpha1.VirtualGroup{}, 0, nil),
@@ -125,7 +125,7 @@ func (c *cluster) knownGroups() []string {
 	return names
 }
 
-// groupOf reads the group from the name of a CRD or an APIService, which kube-apiserver holds to that form.
+// groupOf reads the group from the name of a CRD or an APIService, which must be <plural or version>.<group>.
 func groupOf(name string) string {
 	_, group, _ := strings.Cut(name, ".")
 	return group

@@ -38,7 +38,7 @@ func (c *cluster) decide(name string, previous *Group) *Group {
 
 	versions := kinds.Versions(declared)
 	if group.Conflict != "" {
-		// A latecomer takes nothing away from the readers of a group: what is registered stays served.
+		// Versions that are registered already stay served, so that a CRD created later cannot break their readers.
 		clones := c.clones(name)
 		versions = slices.DeleteFunc(versions, func(version string) bool { return clones[version] == nil })
 	}

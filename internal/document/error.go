@@ -15,9 +15,9 @@ const (
 	Conflict
 	// LimitExceeded is a document that is too large or too deep.
 	LimitExceeded
-	// MissingPath is a pointer or key that leads to nothing.
+	// MissingPath is a pointer or key that the document does not have.
 	MissingPath
-	// InvalidResult is a value that has no form in the place where it must go.
+	// InvalidResult is a value that the target format cannot hold.
 	InvalidResult
 )
 
@@ -52,19 +52,19 @@ func (e *Error) Detailed() string { return e.render(e.Path, e.Detail) }
 const maxQuoted = 256
 
 func (e *Error) render(path Pointer, detail string) string {
-	var place []string
+	var location []string
 	if e.Key != "" {
-		place = append(place, fmt.Sprintf("key %q", shorten(e.Key)))
+		location = append(location, fmt.Sprintf("key %q", shorten(e.Key)))
 	}
 	if e.Line > 0 {
-		place = append(place, fmt.Sprintf("line %d", e.Line))
+		location = append(location, fmt.Sprintf("line %d", e.Line))
 	}
 	if len(path) > 1 || len(path) == 1 && path[0] != e.Key {
-		place = append(place, "path "+shorten(path.String()))
+		location = append(location, "path "+shorten(path.String()))
 	}
 	message := e.Summary
-	if len(place) > 0 {
-		message = strings.Join(place, ", ") + ": " + message
+	if len(location) > 0 {
+		message = strings.Join(location, ", ") + ": " + message
 	}
 	if detail != "" {
 		message += " (" + shorten(detail) + ")"

@@ -5,7 +5,7 @@ import "strings"
 // Style names the syntax in which a value was written.
 type Style uint8
 
-// A writer reuses a spelling only if its own format made it.
+// A writer reuses a spelling only if it was read from the same format.
 const (
 	Unspelled Style = iota
 	YAMLPlain
@@ -47,7 +47,7 @@ func (v *Value) Spelled(spelling Spelling) *Value {
 	return &spelled
 }
 
-// NewSpelled returns a scalar that means text, as Text defines it.
+// NewSpelled returns a scalar with the given Text and Spelling.
 func NewSpelled(kind Kind, text string, spelling Spelling) *Value {
 	v := newScalar(kind, text)
 	v.spelling = spelling
@@ -55,8 +55,8 @@ func NewSpelled(kind Kind, text string, spelling Spelling) *Value {
 	return v
 }
 
-// PlainText returns a scalar for a place that holds only text: a string's
-// content, or any other scalar as it was spelled.
+// PlainText returns a scalar as a ConfigMap holds it: a string's content, or any other scalar as it was
+// spelled.
 func (v *Value) PlainText() string {
 	if v.kind == String || v.spelling.Style == Unspelled {
 		return v.text

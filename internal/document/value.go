@@ -78,7 +78,7 @@ func newScalar(kind Kind, text string) *Value {
 func NewList(items []*Value) *Value {
 	v := &Value{kind: List, items: items, depth: 1, size: 2}
 	for _, item := range items {
-		v.count(item, 0)
+		v.addChild(item, 0)
 	}
 	return v
 }
@@ -87,12 +87,12 @@ func NewList(items []*Value) *Value {
 func NewMap(members []Member) *Value {
 	v := &Value{kind: Map, members: members, depth: 1, size: 1}
 	for _, member := range members {
-		v.count(member.Value, len(member.KeySpelling.Prefix)+len(member.Key))
+		v.addChild(member.Value, len(member.KeySpelling.Prefix)+len(member.Key))
 	}
 	return v
 }
 
-func (v *Value) count(child *Value, keyLength int) {
+func (v *Value) addChild(child *Value, keyLength int) {
 	v.depth = max(v.depth, child.depth+1)
 	v.size = min(v.size+child.size+keyLength, maxSize)
 }

@@ -45,7 +45,7 @@ func (o CopyOperation) Count(err error) {
 	}
 }
 
-// ReportCopies has count called at each scrape, until stop is.
+// ReportCopies calls count at each scrape, until stop is called.
 func ReportCopies(count func() Copies) (stop func()) {
 	copyStats.count.Store(&count)
 	return func() { copyStats.count.Store(nil) }

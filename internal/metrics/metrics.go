@@ -19,7 +19,8 @@ var (
 		Name: "kubemirage_leader",
 		Help: "1 on the replica that writes statuses, APIServices and copies, else 0.",
 	})
-	// SourceClusterUp does not call its label cluster, by which many Prometheus servers name their own.
+	// SourceClusterUp has the label source_cluster, because many Prometheus servers add a label cluster of
+	// their own.
 	SourceClusterUp = metrics.NewGaugeVec(&metrics.GaugeOpts{
 		Name: "kubemirage_source_cluster_up",
 		Help: "1 while all that this replica reads from a SourceCluster is current, else 0.",

@@ -17,13 +17,13 @@ import (
 const (
 	reviewTimeout = 10 * time.Second
 	allowCacheTTL = 10 * time.Second
-	// A refusal is kept briefly: behind kube-apiserver's own check, it mostly means that a grant was a moment late.
+	// kube-apiserver has already allowed the request, so a denial here mostly means that a new grant has not spread yet.
 	denyCacheTTL = time.Second
 )
 
 var openPaths = []string{"/healthz", "/livez", "/readyz"}
 
-// newAuthorizer delegates to the cluster as the stock authorizer does, but without its cap of 200
+// newAuthorizer delegates to the cluster as k8s.io/apiserver's authorizer does, but without its cap of 200
 // reviews a second, which would hold up thousands of reconnecting watchers for a minute.
 func newAuthorizer(cluster *rest.Config) (authorizer.Authorizer, error) {
 	config := rest.CopyConfig(cluster)

@@ -68,8 +68,8 @@ func metaCodecs() serializer.CodecFactory {
 	return serializer.NewCodecFactory(scheme)
 }
 
-// withWriteDeadline frees a handler from a client that does not read its response, which the stock
-// timeout cannot do during a write. A watch puts the deadline off for itself.
+// withWriteDeadline frees a handler from a client that does not read its response, which the
+// request timeout cannot do during a write. A watch extends the deadline for itself.
 func withWriteDeadline(next http.Handler, timeout time.Duration) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(timeout)) // fails only if the connection is gone

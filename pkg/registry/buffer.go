@@ -15,13 +15,13 @@ const bufferBytes = 128 << 10
 
 var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, bufferBytes) }}
 
-func borrowWriter(w io.Writer) *bufio.Writer {
+func getWriter(w io.Writer) *bufio.Writer {
 	out, _ := writers.Get().(*bufio.Writer)
 	out.Reset(w)
 	return out
 }
 
-func returnWriter(out *bufio.Writer) {
+func putWriter(out *bufio.Writer) {
 	out.Reset(nil)
 	writers.Put(out)
 }
@@ -39,7 +39,8 @@ func withBurstBuffer(next http.Handler) http.Handler {
 	})
 }
 
-// burstWriter takes a buffer only in a burst, so that thousands of watches with an event each hold none.
+// burstWriter takes a buffer only after several writes without a flush, so that thousands of quiet watches
+// hold none.
 type burstWriter struct {
 	http.ResponseWriter
 	unflushed int
@@ -52,11 +53,12 @@ func (w *burstWriter) Write(p []byte) (int, error) {
 	if w.err != nil {
 		return 0, w.err
 	}
-	if w.unflushed++; w.unflushed <= unbuffered {
+	w.unflushed++
+	if w.unflushed <= unbuffered {
 		return w.ResponseWriter.Write(p)
 	}
 	if w.buffer == nil {
-		w.buffer = borrowWriter(w.ResponseWriter)
+		w.buffer = getWriter(w.ResponseWriter)
 	}
 	return w.buffer.Write(p)
 }
@@ -64,7 +66,7 @@ func (w *burstWriter) Write(p []byte) (int, error) {
 func (w *burstWriter) drain() {
 	if w.buffer != nil {
 		w.err = w.buffer.Flush()
-		returnWriter(w.buffer)
+		putWriter(w.buffer)
 	}
 	w.buffer, w.unflushed = nil, 0
 }

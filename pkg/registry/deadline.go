@@ -27,19 +27,19 @@ func withWriteDeadline(next http.Handler) http.Handler {
 			klog.FromContext(req.Context()).Error(err, "Cannot set the write deadline of a watch")
 		}
 		if wsstream.IsWebSocketRequest(req) {
-			w = hijackedUntil{w, deadline}
+			w = deadlineHijacker{w, deadline}
 		}
 		next.ServeHTTP(w, req)
 	})
 }
 
-// hijackedUntil puts back the deadline that hijacking a connection clears.
-type hijackedUntil struct {
+// deadlineHijacker puts back the deadline that hijacking a connection clears.
+type deadlineHijacker struct {
 	http.ResponseWriter
 	deadline time.Time
 }
 
-func (w hijackedUntil) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+func (w deadlineHijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
 	if err != nil {
 		return nil, nil, err

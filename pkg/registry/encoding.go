@@ -23,8 +23,8 @@ type codecSet struct {
 
 func (c codecSet) SupportedMediaTypes() []runtime.SerializerInfo { return c.mediaTypes }
 
-func withEventFramer(stock runtime.NegotiatedSerializer) runtime.NegotiatedSerializer {
-	mediaTypes := slices.Clone(stock.SupportedMediaTypes())
+func withEventFramer(base runtime.NegotiatedSerializer) runtime.NegotiatedSerializer {
+	mediaTypes := slices.Clone(base.SupportedMediaTypes())
 	for i, info := range mediaTypes {
 		if info.MediaType == runtime.ContentTypeJSON {
 			stream := *info.StreamSerializer
@@ -32,7 +32,7 @@ func withEventFramer(stock runtime.NegotiatedSerializer) runtime.NegotiatedSeria
 			mediaTypes[i].StreamSerializer = &stream
 		}
 	}
-	return codecSet{stock, mediaTypes}
+	return codecSet{base, mediaTypes}
 }
 
 // eventFramer writes a watch event around an object that is JSON already. encoding/json would parse
@@ -42,7 +42,7 @@ type eventFramer struct{ runtime.Serializer }
 func (f eventFramer) Encode(object runtime.Object, w io.Writer) error {
 	event, is := object.(*metav1.WatchEvent)
 	if !is || bytes.IndexByte(event.Object.Raw, '\n') != len(event.Object.Raw)-1 {
-		// Also one that is indented, since clients expect an event on each line.
+		// An indented object goes this way too, to be compacted: clients expect one event on each line.
 		return f.Serializer.Encode(object, w)
 	}
 	_, err := w.Write(slices.Concat([]byte(`{"type":"`+event.Type+`","object":`), bytes.TrimSpace(event.Object.Raw), []byte("}\n")))
@@ -57,18 +57,18 @@ func textSerializers() []runtime.SerializerInfo {
 	})
 }
 
-// unconverted is the conversion between versions that all serve the same objects.
-type unconverted struct{}
+// noConversion converts nothing, since all versions of a kind serve the same objects.
+type noConversion struct{}
 
-func (unconverted) Convert(_, _, _ any) error {
+func (noConversion) Convert(_, _, _ any) error {
 	return errors.New("virtual objects are never converted")
 }
 
-func (unconverted) ConvertToVersion(in runtime.Object, _ runtime.GroupVersioner) (runtime.Object, error) {
+func (noConversion) ConvertToVersion(in runtime.Object, _ runtime.GroupVersioner) (runtime.Object, error) {
 	return in, nil
 }
 
-func (unconverted) ConvertFieldLabel(_ schema.GroupVersionKind, label, value string) (string, string, error) {
+func (noConversion) ConvertFieldLabel(_ schema.GroupVersionKind, label, value string) (string, string, error) {
 	return label, value, nil
 }
 

@@ -40,7 +40,7 @@ func NewHandler(kind Kind, reader Reader) http.Handler {
 		Namer:               handlers.ContextBasedNaming{Namer: meta.NewAccessor()},
 		Serializer:          codecs,
 		StandardSerializers: textSerializers(),
-		Convertor:           unconverted{},
+		Convertor:           noConversion{},
 		TableConvertor:      objects,
 		Resource:            resource,
 		Kind:                kind.GroupVersionKind,
@@ -78,7 +78,7 @@ var (
 	metricsVerbs     = map[string]string{"get": http.MethodGet, "list": "LIST", "watch": "WATCH"}
 )
 
-// route goes by the verb that was authorized, never by the URL again.
+// route uses the request info that was authorized. Parsing the URL again could give another verb.
 func (h *handler) route(info *request.RequestInfo) (http.Handler, error) {
 	explanation := len(info.Parts) == 3 && info.Subresource == ExplanationSubresource
 	switch {

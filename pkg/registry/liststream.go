@@ -14,7 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/negotiation"
 )
 
-// listResource streams a list that is wanted as plain JSON. The stock streaming encoder needs every
+// listResource streams a list that is wanted as plain JSON. The usual streaming encoder needs every
 // item in memory first, and a list can have a million.
 func listResource(objects *storage, scope *handlers.RequestScope) http.Handler {
 	whole := handlers.ListResource(objects, objects, scope, false, maxWatchLifetime)
@@ -56,7 +56,7 @@ func (l *lazyList) GetObject() runtime.Object {
 
 func (l *lazyList) DeepCopyObject() runtime.Object { return l.GetObject().DeepCopyObject() }
 
-// CacheEncode takes from encode the form of an item, so that ?pretty still indents those.
+// CacheEncode writes the list item by item. Each goes through encode, so that ?pretty still indents it.
 func (l *lazyList) CacheEncode(_ runtime.Identifier, encode func(runtime.Object, io.Writer) error, w io.Writer) error {
 	head, err := json.Marshal(l)
 	if err != nil {
@@ -67,13 +67,14 @@ func (l *lazyList) CacheEncode(_ runtime.Identifier, encode func(runtime.Object,
 	if _, err := w.Write(head[:len(head)-1]); err != nil {
 		return err
 	}
-	out := borrowWriter(w)
-	defer returnWriter(out)
+	out := getWriter(w)
+	defer putWriter(out)
 	// out keeps its first error, and the writes that are checked return it.
 	_, _ = out.WriteString(`,"items":[`)
 	var item bytes.Buffer
 	for i := range l.length {
-		if item.Reset(); i > 0 {
+		item.Reset()
+		if i > 0 {
 			item.WriteByte(',')
 		}
 		if err := encode(l.item(i), &item); err != nil {

@@ -37,7 +37,7 @@ func (s *storage) Get(ctx context.Context, name string, options *metav1.GetOptio
 	if err != nil {
 		return nil, err
 	}
-	return s.typed(object), nil
+	return s.withKind(object), nil
 }
 
 func (s *storage) NewList() runtime.Object {
@@ -78,7 +78,7 @@ func (s *storage) list(ctx context.Context, options *internalversion.ListOptions
 	item := page.Item
 	// Items name their kind in the list of a custom resource, and not in that of a built-in one.
 	if s.kind.Group != virtual.GroupName {
-		item = func(i int) runtime.Object { return s.typed(page.Item(i)) }
+		item = func(i int) runtime.Object { return s.withKind(page.Item(i)) }
 	}
 	return &lazyList{
 		TypeMeta: s.listType(),
@@ -92,7 +92,7 @@ func (s *storage) listType() metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: s.kind.GroupVersion().String(), Kind: s.kind.Kind + "List"}
 }
 
-func (s *storage) typed(object runtime.Object) runtime.Object {
+func (s *storage) withKind(object runtime.Object) runtime.Object {
 	object.GetObjectKind().SetGroupVersionKind(s.kind.GroupVersionKind)
 	return object
 }

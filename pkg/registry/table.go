@@ -53,7 +53,7 @@ func (s *storage) ConvertToTable(ctx context.Context, object runtime.Object, opt
 		table.ResourceVersion = object.GetResourceVersion()
 	}
 	table.Rows, err = metatable.MetaToTableRow(object, func(item runtime.Object, _ metav1.Object, name, age string) ([]any, error) {
-		return cells(s.typed(item), name, age)
+		return cells(s.withKind(item), name, age)
 	})
 	return table, err
 }

@@ -48,9 +48,9 @@ func (s *storage) Watch(ctx context.Context, options *internalversion.ListOption
 	w := &watcher{events: make(chan watch.Event, watchBuffer), cancel: cancel}
 	go func() {
 		defer close(w.events)
-		// An expired version is told in the stream too, which is where clients look for it.
+		// An expired version is reported in the stream too, which is where clients look for it.
 		if err == nil {
-			err = s.relay(ctx, stream, w.events)
+			err = s.forward(ctx, stream, w.events)
 		}
 		if errors.Is(err, io.EOF) || ctx.Err() != nil {
 			return
@@ -71,8 +71,8 @@ type watcher struct {
 func (w *watcher) ResultChan() <-chan watch.Event { return w.events }
 func (w *watcher) Stop()                          { w.cancel() }
 
-// relay returns why the stream ended.
-func (s *storage) relay(ctx context.Context, stream Stream, events chan<- watch.Event) error {
+// forward sends the events of stream, and returns why it ended.
+func (s *storage) forward(ctx context.Context, stream Stream, events chan<- watch.Event) error {
 	defer stream.Stop()
 	for ctx.Err() == nil {
 		next, err := stream.Next(ctx)
@@ -82,7 +82,7 @@ func (s *storage) relay(ctx context.Context, stream Stream, events chan<- watch.
 		if next.Type == watch.Bookmark {
 			next.Object = s.bookmark(next)
 		}
-		if err := send(ctx, events, watch.Event{Type: next.Type, Object: s.typed(next.Object)}); err != nil {
+		if err := send(ctx, events, watch.Event{Type: next.Type, Object: s.withKind(next.Object)}); err != nil {
 			return err
 		}
 	}

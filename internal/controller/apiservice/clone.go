@@ -23,36 +23,37 @@ const (
 	ownsClonesAnnotation = "kubemirage.dev/owns-clones"
 )
 
-// register repairs the clones at once. It makes new ones, and tells the aggregator of a change, only once settled.
-func (c *Controller) register(ctx context.Context, group *catalog.Group, clones map[string]*apiregistrationv1.APIService, reference reference, progress *rollout, settled bool) error {
+// register repairs existing clones at once. It creates clones and sets their revision, which both make the
+// aggregator call a replica, only once the change has propagated to all replicas.
+func (c *Controller) register(ctx context.Context, group *catalog.Group, clones map[string]*apiregistrationv1.APIService, reference reference, progress *rollout, propagated bool) error {
 	if reference.service == nil {
 		return nil
 	}
 	// A clone of a reference that is down would be down too, and block namespace deletion on its own.
-	mayCreate := settled && group.Conflict == "" && reference.fault == "" &&
+	mayCreate := propagated && group.Conflict == "" && reference.problem == "" &&
 		helper.IsAPIServiceConditionTrue(reference.service, apiregistrationv1.Available)
 
 	var errs []error
 	for _, version := range group.Versions {
 		existing := clones[version]
-		wanted := wantedClone(existing, reference.service, group.Declared, version)
-		if settled {
-			progress.stamp(wanted)
+		desired := desiredClone(existing, reference.service, group.Declared, version)
+		if propagated {
+			progress.setRevision(desired)
 		}
 		var err error
 		switch {
 		case existing == nil && mayCreate:
-			_, err = c.apiServices.Create(ctx, wanted, metav1.CreateOptions{FieldManager: fieldManager})
-		case existing != nil && !equality.Semantic.DeepEqual(existing, wanted):
-			_, err = c.apiServices.Update(ctx, wanted, metav1.UpdateOptions{FieldManager: fieldManager})
+			_, err = c.apiServices.Create(ctx, desired, metav1.CreateOptions{FieldManager: fieldManager})
+		case existing != nil && !equality.Semantic.DeepEqual(existing, desired):
+			_, err = c.apiServices.Update(ctx, desired, metav1.UpdateOptions{FieldManager: fieldManager})
 		}
-		errs = append(errs, unlessStale(err))
+		errs = append(errs, ignoreStale(err))
 	}
 	return errors.Join(errs...)
 }
 
-// wantedClone is existing, which may be nil, with everything set that is ours to set.
-func wantedClone(existing, reference *apiregistrationv1.APIService, group *v1alpha1.VirtualGroup, version string) *apiregistrationv1.APIService {
+// desiredClone is existing, which may be nil, with everything set that is ours to set.
+func desiredClone(existing, reference *apiregistrationv1.APIService, group *v1alpha1.VirtualGroup, version string) *apiregistrationv1.APIService {
 	clone := &apiregistrationv1.APIService{}
 	if existing != nil {
 		clone = existing.DeepCopy()
@@ -71,7 +72,7 @@ func wantedClone(existing, reference *apiregistrationv1.APIService, group *v1alp
 	// One owner, since the garbage collector waits for all to go. Not blocking, since that needs rights on finalizers.
 	clone.OwnerReferences = []metav1.OwnerReference{owner(reference, group)}
 
-	// An injected bundle is seeded, so that the clone works from its first moment, and is then the injector's.
+	// With cert-manager's injector, copy the bundle only once, so that the clone works from the start. The injector then maintains it.
 	caBundle := clone.Spec.CABundle
 	if len(caBundle) == 0 || !isInjected(reference) {
 		caBundle = slices.Clone(reference.Spec.CABundle)
@@ -87,7 +88,8 @@ func wantedClone(existing, reference *apiregistrationv1.APIService, group *v1alp
 	return clone
 }
 
-// owner is what the clone goes with while no server runs. An uninstaller that keeps VirtualGroups needs it to be the reference.
+// owner is the object whose deletion makes the garbage collector remove the clone, even if no server runs.
+// That must be the reference if uninstalling keeps the VirtualGroups.
 func owner(reference *apiregistrationv1.APIService, group *v1alpha1.VirtualGroup) metav1.OwnerReference {
 	if reference.Annotations[ownsClonesAnnotation] == "true" {
 		return metav1.OwnerReference{

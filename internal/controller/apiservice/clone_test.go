@@ -26,7 +26,7 @@ func referenceWith(annotations map[string]string, caBundle string) *apiregistrat
 
 func TestANewClone(t *testing.T) {
 	reference := referenceWith(map[string]string{inject: "system/serving", "argocd.argoproj.io/tracking-id": "theirs"}, "ca")
-	clone := wantedClone(nil, reference, declared, "v2")
+	clone := desiredClone(nil, reference, declared, "v2")
 	assert.Equal(t, &apiregistrationv1.APIService{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        "v2.a.example.com",
@@ -40,19 +40,19 @@ func TestANewClone(t *testing.T) {
 			Group: "a.example.com", Version: "v2", Service: reference.Spec.Service, CABundle: []byte("ca"), GroupPriorityMinimum: 1000, VersionPriority: 15,
 		},
 	}, clone)
-	assert.Equal(t, clone, wantedClone(clone, reference, declared, "v2"), "a second pass would write")
+	assert.Equal(t, clone, desiredClone(clone, reference, declared, "v2"), "a second pass would write")
 }
 
 func TestTheOwnerFollowsTheReference(t *testing.T) {
 	plain, owning := referenceWith(nil, "ca"), referenceWith(map[string]string{ownsClonesAnnotation: "true"}, "ca")
 	owning.UID = "the reference's"
-	original := wantedClone(nil, plain, declared, "v1")
+	original := desiredClone(nil, plain, declared, "v1")
 
-	clone := wantedClone(original, owning, declared, "v1")
+	clone := desiredClone(original, owning, declared, "v1")
 	assert.Equal(t, []metav1.OwnerReference{
 		{APIVersion: "apiregistration.k8s.io/v1", Kind: "APIService", Name: owning.Name, UID: owning.UID, Controller: new(true)},
 	}, clone.OwnerReferences)
-	assert.Equal(t, original, wantedClone(clone, plain, declared, "v1"))
+	assert.Equal(t, original, desiredClone(clone, plain, declared, "v1"))
 }
 
 func TestWhoKeepsTheCABundle(t *testing.T) {
@@ -66,8 +66,8 @@ func TestWhoKeepsTheCABundle(t *testing.T) {
 		"a fixed one":             {nil, "old", "the reference's"},
 		"injection is turned off": {map[string]string{"cert-manager.io/inject-apiserver-ca": "false"}, "old", "the reference's"},
 	} {
-		existing := wantedClone(nil, referenceWith(injected, test.held), declared, "v1")
-		clone := wantedClone(existing, referenceWith(test.annotations, "the reference's"), declared, "v1")
+		existing := desiredClone(nil, referenceWith(injected, test.held), declared, "v1")
+		clone := desiredClone(existing, referenceWith(test.annotations, "the reference's"), declared, "v1")
 		assert.Equal(t, test.want, string(clone.Spec.CABundle), name)
 		assert.Equal(t, test.annotations[inject], clone.Annotations[inject], name)
 	}
@@ -80,18 +80,18 @@ func TestAFaultyReferenceIsDescribed(t *testing.T) {
 		"has no spec.caBundle yet":  referenceWith(map[string]string{inject: "system/serving"}, ""),
 		"has neither spec.caBundle": referenceWith(nil, ""),
 	} {
-		assert.Contains(t, inspectReference("v1.r", service).fault, "The reference APIService v1.r "+want)
+		assert.Contains(t, inspectReference("v1.r", service).problem, "The reference APIService v1.r "+want)
 	}
-	assert.Empty(t, inspectReference("v1.r", referenceWith(nil, "ca")).fault)
+	assert.Empty(t, inspectReference("v1.r", referenceWith(nil, "ca")).problem)
 }
 
 func TestANewLeaderKeepsTheStamp(t *testing.T) {
 	stamped := func(r rollout) string {
 		clone := &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{revisionAnnotation: "uid/1/2"}}}
-		r.stamp(clone)
+		r.setRevision(clone)
 		return clone.Annotations[revisionAnnotation]
 	}
 	assert.Equal(t, "uid/1/2", stamped(rollout{revision: "uid/1/"}))
-	assert.Equal(t, "uid/1/1", stamped(rollout{revision: "uid/1/", reasks: 1}))
+	assert.Equal(t, "uid/1/1", stamped(rollout{revision: "uid/1/", refreshes: 1}))
 	assert.Equal(t, "uid/2/0", stamped(rollout{revision: "uid/2/"}))
 }

@@ -25,8 +25,8 @@ import (
 const (
 	workers        = 4
 	requestTimeout = 10 * time.Second
-	// settleTime lets the other replicas load a change before the aggregator is made to ask one of them.
-	settleTime = 500 * time.Millisecond
+	// propagationDelay lets the other replicas load a change before the aggregator is made to ask one of them.
+	propagationDelay = 500 * time.Millisecond
 )
 
 // Controller writes, so it may run only on the leader.
@@ -49,7 +49,7 @@ func New(config *rest.Config, groups *catalog.Catalog, copiesOnly bool) (*Contro
 	if err != nil {
 		return nil, err
 	}
-	own, err := client.NewForConfig(config)
+	kubemirage, err := client.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func New(config *rest.Config, groups *catalog.Catalog, copiesOnly bool) (*Contro
 	if err != nil {
 		return nil, err
 	}
-	return &Controller{catalog: groups, apiServices: registration.APIServices(), groups: own.VirtualGroups(), discovery: cluster, copiesOnly: copiesOnly}, nil
+	return &Controller{catalog: groups, apiServices: registration.APIServices(), groups: kubemirage.VirtualGroups(), discovery: cluster, copiesOnly: copiesOnly}, nil
 }
 
 // Run blocks until ctx ends and the last write has returned. It may then be called again.
@@ -89,10 +89,10 @@ func (c *Controller) work(ctx context.Context, queue workqueue.TypedRateLimiting
 	}
 	defer queue.Done(name)
 
-	again, err := c.reconcile(ctx, name)
+	requeueAfter, err := c.reconcile(ctx, name)
 	metrics.ReconcilesOf("apiservice").Count(err)
-	if again > 0 {
-		queue.AddAfter(name, again)
+	if requeueAfter > 0 {
+		queue.AddAfter(name, requeueAfter)
 	}
 	if err == nil {
 		queue.Forget(name)
@@ -115,22 +115,22 @@ func (c *Controller) reconcile(ctx context.Context, name string) (time.Duration,
 		return 0, removeErr
 	}
 	if c.copiesOnly {
-		return 0, errors.Join(removeErr, c.reportCopiesOnly(ctx, group))
+		return 0, errors.Join(removeErr, c.updateCopiesOnlyStatus(ctx, group))
 	}
 
 	clones, progress := c.catalog.Clones(name), c.rolloutOf(group)
 	reference := inspectReference(c.catalog.Reference())
-	unsettled := settleTime - time.Since(group.Since)
+	remainingDelay := propagationDelay - time.Since(group.Since)
 
-	registerErr := c.register(ctx, group, clones, reference, progress, unsettled <= 0)
+	registerErr := c.register(ctx, group, clones, reference, progress, remainingDelay <= 0)
 	unavailable := unavailability(group, clones, reference, registerErr)
-	again := unsettled
+	requeueAfter := remainingDelay
 	if unavailable != "" {
 		progress.restart()
-	} else if unsettled <= 0 {
-		again = c.follow(ctx, group, progress)
+	} else if remainingDelay <= 0 {
+		requeueAfter = c.checkRollout(ctx, group, progress)
 	}
-	return again, errors.Join(removeErr, registerErr, c.report(ctx, group, reference, unavailable, progress))
+	return requeueAfter, errors.Join(removeErr, registerErr, c.updateStatus(ctx, group, reference, unavailable, progress))
 }
 
 // unregister deletes the clones of versions that are not served.
@@ -141,15 +141,16 @@ func (c *Controller) unregister(ctx context.Context, name string, group *catalog
 		if served || clone.DeletionTimestamp != nil {
 			continue
 		}
-		errs = append(errs, unlessStale(c.apiServices.Delete(ctx, clone.Name, metav1.DeleteOptions{
+		errs = append(errs, ignoreStale(c.apiServices.Delete(ctx, clone.Name, metav1.DeleteOptions{
 			Preconditions: &metav1.Preconditions{UID: &clone.UID, ResourceVersion: &clone.ResourceVersion},
 		})))
 	}
 	return errors.Join(errs...)
 }
 
-// unlessStale drops the errors that mean that the cache is behind: the event that it lacks brings another pass.
-func unlessStale(err error) error {
+// ignoreStale drops the errors that mean that the cache is behind. The missing event will queue the group
+// again.
+func ignoreStale(err error) error {
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) {
 		return nil
 	}

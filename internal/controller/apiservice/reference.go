@@ -14,29 +14,29 @@ var injectionAnnotations = []string{
 	"cert-manager.io/inject-apiserver-ca",
 }
 
-// reference is the APIService that clones follow.
+// reference is the APIService that clones are made from.
 type reference struct {
-	// service is nil if there is nothing to follow.
+	// service is nil if there is none that can be cloned.
 	service *apiregistrationv1.APIService
-	// fault says why no clone can be made from it, and is empty if one can.
-	fault string
+	// problem says why no clone can be made from it, and is empty if one can.
+	problem string
 }
 
 func inspectReference(name string, service *apiregistrationv1.APIService) reference {
-	faulty := func(format string) reference { return reference{fault: fmt.Sprintf(format, name)} }
+	unusable := func(format string) reference { return reference{problem: fmt.Sprintf(format, name)} }
 	switch {
 	case service == nil:
-		return faulty("The reference APIService %s does not exist. Create it, or name another with --reference-apiservice.")
+		return unusable("The reference APIService %s does not exist. Create it, or name another with --reference-apiservice.")
 	case service.Spec.Service == nil:
-		return faulty("The reference APIService %s has no spec.service.")
+		return unusable("The reference APIService %s has no spec.service.")
 	case len(service.Spec.CABundle) > 0:
 		return reference{service: service}
 	case isInjected(service):
-		waiting := faulty("The reference APIService %s has no spec.caBundle yet. Check that cert-manager's CA injector runs.")
+		waiting := unusable("The reference APIService %s has no spec.caBundle yet. Check that cert-manager's CA injector runs.")
 		waiting.service = service
 		return waiting
 	default:
-		return faulty("The reference APIService %s has neither spec.caBundle nor a cert-manager CA injection annotation.")
+		return unusable("The reference APIService %s has neither spec.caBundle nor a cert-manager CA injection annotation.")
 	}
 }
 

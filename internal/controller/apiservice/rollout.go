@@ -25,17 +25,17 @@ const (
 	minPoll = 150 * time.Millisecond
 	maxPoll = 5 * time.Second
 	// The aggregator is asked again after 1.5, 3 and 6 seconds, in case a lagging replica answered it.
-	firstReask = 1500 * time.Millisecond
-	maxReasks  = 3
-	// patience is how long a group that was ready keeps that status while a change spreads.
-	patience = 10 * time.Second
+	firstRefresh = 1500 * time.Millisecond
+	maxRefreshes = 3
+	// readyGracePeriod is how long a group that was ready keeps that status while a change spreads.
+	readyGracePeriod = 10 * time.Second
 )
 
 // rollout follows one generation of a group until the cluster shows it. Only that group's worker uses it.
 type rollout struct {
-	revision string
-	started  time.Time
-	reasks   int
+	revision  string
+	started   time.Time
+	refreshes int
 	// missing is what the cluster does not show yet.
 	missing string
 	done    bool
@@ -61,15 +61,16 @@ func (r *rollout) restart() {
 	r.started, r.done = time.Now(), false
 }
 
-// stamp leaves an earlier leader's stamp of the same revision, so that taking over writes nothing.
-func (r *rollout) stamp(clone *apiregistrationv1.APIService) {
-	if r.reasks > 0 || !strings.HasPrefix(clone.Annotations[revisionAnnotation], r.revision) {
-		clone.Annotations[revisionAnnotation] = fmt.Sprint(r.revision, r.reasks)
+// setRevision sets revisionAnnotation. It keeps an earlier leader's value for the same revision, so that a new
+// leader writes nothing.
+func (r *rollout) setRevision(clone *apiregistrationv1.APIService) {
+	if r.refreshes > 0 || !strings.HasPrefix(clone.Annotations[revisionAnnotation], r.revision) {
+		clone.Annotations[revisionAnnotation] = fmt.Sprint(r.revision, r.refreshes)
 	}
 }
 
-// follow looks at the cluster as a client would, and returns when to look again, or 0.
-func (c *Controller) follow(ctx context.Context, group *catalog.Group, r *rollout) time.Duration {
+// checkRollout reads OpenAPI and discovery as a client would, and returns when to look again, or 0.
+func (c *Controller) checkRollout(ctx context.Context, group *catalog.Group, r *rollout) time.Duration {
 	if r.done {
 		return 0
 	}
@@ -83,8 +84,8 @@ func (c *Controller) follow(ctx context.Context, group *catalog.Group, r *rollou
 		return 0
 	}
 	r.missing = err.Error()
-	if r.reasks < maxReasks && waited > settleTime+firstReask<<r.reasks {
-		r.reasks++
+	if r.refreshes < maxRefreshes && waited > propagationDelay+firstRefresh<<r.refreshes {
+		r.refreshes++
 		return time.Nanosecond
 	}
 	return min(max(waited/8, minPoll), maxPoll)

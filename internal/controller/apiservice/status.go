@@ -54,8 +54,8 @@ func whyUnavailable(service *apiregistrationv1.APIService) string {
 	}
 }
 
-// report says whether the group can be read through the cluster, or else the first thing that prevents it.
-func (c *Controller) report(ctx context.Context, group *catalog.Group, reference reference, unavailable string, progress *rollout) error {
+// updateStatus sets Ready, or else the first reason why the group cannot be read through the cluster.
+func (c *Controller) updateStatus(ctx context.Context, group *catalog.Group, reference reference, unavailable string, progress *rollout) error {
 	ready := metav1.Condition{Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonAPIServiceUnavailable}
 	switch {
 	case group.Conflict != "" && len(group.Versions) > 0:
@@ -65,22 +65,22 @@ func (c *Controller) report(ctx context.Context, group *catalog.Group, reference
 		ready.Reason, ready.Message = v1alpha1.ReasonGroupConflict, group.Conflict+" Nothing is served; choose another group."
 	case group.Invalid != nil:
 		ready.Reason, ready.Message = v1alpha1.ReasonInvalidSchema, group.Invalid.Error()
-	case reference.fault != "":
-		ready.Reason, ready.Message = v1alpha1.ReasonReferenceNotFound, reference.fault
+	case reference.problem != "":
+		ready.Reason, ready.Message = v1alpha1.ReasonReferenceNotFound, reference.problem
 	case unavailable != "":
 		ready.Message = unavailable
 	case progress.done:
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionTrue, v1alpha1.ReasonServed, servedMessage(group)
-	case time.Since(progress.started) < patience:
-		return nil // a moment from ready: two writes would only make it flap
+	case time.Since(progress.started) < readyGracePeriod:
+		return nil // It will be ready in a moment, and the condition should not flap.
 	default:
 		ready.Message = "Every APIService is Available, but " + progress.missing + "."
 	}
 	return c.setReady(ctx, group, ready)
 }
 
-// reportCopiesOnly still names the group's own faults, since its kinds can be copied.
-func (c *Controller) reportCopiesOnly(ctx context.Context, group *catalog.Group) error {
+// updateCopiesOnlyStatus still reports a conflict or an invalid schema, since the group's kinds can be copied.
+func (c *Controller) updateCopiesOnlyStatus(ctx context.Context, group *catalog.Group) error {
 	ready := metav1.Condition{
 		Status: metav1.ConditionFalse,
 		Reason: v1alpha1.ReasonCopiesOnly,
@@ -108,7 +108,7 @@ func (c *Controller) setReady(ctx context.Context, group *catalog.Group, ready m
 		return nil
 	}
 	_, err := c.groups.UpdateStatus(ctx, updated, metav1.UpdateOptions{FieldManager: fieldManager})
-	return unlessStale(err)
+	return ignoreStale(err)
 }
 
 func servedMessage(group *catalog.Group) string {

@@ -24,7 +24,7 @@ import (
 const (
 	// LeaseName names the Lease, in the server's namespace.
 	LeaseName = "kubemirage"
-	// LeaseDuration is how long it holds. A replica that cannot renew it stops writing well within that.
+	// LeaseDuration is how long the Lease is valid. A replica that cannot renew it stops writing well before then.
 	LeaseDuration = 15 * time.Second
 
 	renewDeadline = 10 * time.Second
@@ -102,8 +102,9 @@ func campaign(ctx context.Context, lock resourcelock.Interface, lead func(contex
 	return nil
 }
 
-// release spares the next leader the wait for the Lease to expire. The elector's ReleaseOnCancel would
-// try this before it ends a term that is lost, and the writers would run on while its request hangs.
+// release spares the next leader the wait for the Lease to expire. The elector's ReleaseOnCancel is not used:
+// when the Lease is lost, it sends this request before it stops the controllers, which would go on writing
+// while the request hangs.
 func release(ctx context.Context, lock resourcelock.Interface) {
 	// A renewal that was cancelled may still arrive, and cause a conflict.
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {

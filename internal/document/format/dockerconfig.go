@@ -4,9 +4,8 @@ import "github.com/kubemirage/kubemirage/internal/document"
 
 const notDockerConfig = `a Docker config must be a JSON object whose "auths" maps registries to objects`
 
-// ReplacesWhole reports whether the map at path, within a file, is one value
-// that must not be merged key by key. Half of one login and half of another
-// would open no registry.
+// ReplacesWhole reports whether the map at path, within a file, must not be merged key by key. That is so for
+// a registry's login: one source's user name with another's password would not work.
 func (f Format) ReplacesWhole(path document.Pointer) bool {
 	return f == DockerConfig && len(path) == 2 && path[0] == "auths"
 }

@@ -34,7 +34,7 @@ func parseDotenv(text string) (*document.Value, *document.Error) {
 			continue
 		}
 		start := len(text) - len(rest)
-		member, after, err := variable(rest)
+		member, after, err := parseVariable(rest)
 		if err == nil && !members.add(member) {
 			err = duplicateKey(0, member.Key)
 		}
@@ -45,8 +45,8 @@ func parseDotenv(text string) (*document.Value, *document.Error) {
 	}
 }
 
-// variable reads the assignment that text starts with.
-func variable(text string) (member document.Member, rest string, err *document.Error) {
+// parseVariable reads the assignment that text starts with.
+func parseVariable(text string) (member document.Member, rest string, err *document.Error) {
 	start := dotenvStart.FindStringSubmatch(text[:strings.IndexByte(text, '\n')+1])
 	if start == nil {
 		return member, "", malformed(0, "a dotenv line must be NAME=value", "")
@@ -99,7 +99,7 @@ func writeDotenv(out *output, value *document.Value) *document.Error {
 	}
 	for _, member := range value.Members() {
 		if err := writeVariable(out, member); err != nil {
-			return under(member.Key, err)
+			return prependPath(member.Key, err)
 		}
 	}
 	return nil

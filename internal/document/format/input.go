@@ -57,8 +57,8 @@ func duplicateKey(line int, key string) *document.Error {
 	return malformed(line, "duplicate key; remove one of the two", fmt.Sprintf("%q", key))
 }
 
-// withHint points out what is easy to overlook on a faulty line, or on the one
-// before it, where a fault that YAML notices late often is.
+// withHint adds a likely cause that is easy to overlook, such as a tab or a no-break space. It also looks at
+// the line before the error, because YAML often notices a mistake one line late.
 func withHint(text string, err *document.Error) *document.Error {
 	if err.Kind != document.ParseError || err.Line == 0 {
 		return err

@@ -17,7 +17,7 @@ const invalidJSON = "not valid JSON"
 // ParseJSON reads an object or an inline document, keeping the order of its
 // keys and the spelling of its numbers.
 func ParseJSON(raw []byte) (*document.Value, error) {
-	// How an API server escaped a string is not how its author spelled it.
+	// Escapes are not kept: they are the API server's choice, and not the author's.
 	value, err := jsonReader{text: string(raw) + "\n"}.parse()
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ type jsonReader struct {
 }
 
 func (r jsonReader) parse() (*document.Value, *document.Error) {
-	if hasContent, err := r.survey(); err != nil || !hasContent {
+	if hasContent, err := r.prescan(); err != nil || !hasContent {
 		return nil, err
 	}
 	root, err := hujson.Parse([]byte(r.text))
@@ -60,9 +60,9 @@ func (r jsonReader) parse() (*document.Value, *document.Error) {
 	return r.value(&root)
 }
 
-// survey looks for anything but comments, and refuses deep nesting before the
-// library, which recurses without limit, meets it.
-func (r jsonReader) survey() (hasContent bool, err *document.Error) {
+// prescan reports whether the text holds more than comments. It also refuses deep nesting, because hujson
+// recurses without a limit.
+func (r jsonReader) prescan() (hasContent bool, err *document.Error) {
 	depth := 0
 	for i := 0; i < len(r.text); i++ {
 		switch rest := r.text[i:]; rest[0] {
@@ -203,7 +203,7 @@ func (w jsonWriter) object(members []document.Member, level int) *document.Error
 			w.add(" ")
 		}
 		if err := w.value(member.Value, level+1); err != nil {
-			return under(member.Key, err)
+			return prependPath(member.Key, err)
 		}
 	}
 	if len(members) > 0 {
@@ -218,7 +218,7 @@ func (w jsonWriter) array(items []*document.Value, level int) *document.Error {
 	for i, item := range items {
 		w.separate(i, level+1)
 		if err := w.value(item, level+1); err != nil {
-			return under(strconv.Itoa(i), err)
+			return prependPath(strconv.Itoa(i), err)
 		}
 	}
 	if len(items) > 0 {

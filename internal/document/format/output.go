@@ -67,8 +67,8 @@ func unwritable(summary string) *document.Error {
 	return &document.Error{Kind: document.InvalidResult, Summary: summary}
 }
 
-// under places err, which a child's writer returned, below segment.
-func under(segment string, err *document.Error) *document.Error {
+// prependPath puts segment in front of the path of a child's error.
+func prependPath(segment string, err *document.Error) *document.Error {
 	if err.Kind != document.LimitExceeded {
 		err.Path = slices.Insert(err.Path, 0, segment)
 	}

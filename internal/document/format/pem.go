@@ -18,7 +18,7 @@ const (
 func parsePEM(text string) (*document.Value, *document.Error) {
 	var certificates []*document.Value
 	var body strings.Builder
-	var number, beganOn, firstProse int
+	var number, beganOn, firstOtherText int
 	for line := range strings.Lines(text) {
 		number++
 		line = strings.TrimSpace(line)
@@ -47,24 +47,24 @@ func parsePEM(text string) (*document.Value, *document.Error) {
 		case line == "" || line[0] == '#':
 		case isMarker:
 			return nil, malformed(number, "the format PEM holds only whole CERTIFICATE blocks", "")
-		case firstProse == 0:
-			firstProse = number
+		case firstOtherText == 0:
+			firstOtherText = number
 		}
 	}
 	switch {
 	case beganOn > 0:
 		return nil, malformed(beganOn, "a certificate has no END line", "")
 	case len(certificates) > 0:
-		// Prose beside certificates is what openssl prints about them.
+		// Other text is ignored, since openssl prints a description beside each certificate.
 		return document.NewList(certificates), nil
-	case firstProse > 0:
-		return nil, malformed(firstProse, "the file holds no PEM certificate", "")
+	case firstOtherText > 0:
+		return nil, malformed(firstOtherText, "the file holds no PEM certificate", "")
 	}
 	return nil, nil
 }
 
-// writePEM reads each item again, so that no route brings a private key into a
-// bundle, and leaves out duplicates.
+// writePEM leaves out duplicates. It parses each item again, so that a private key is refused even if it comes
+// from an expression or an inline source.
 func writePEM(out *output, bundle *document.Value) *document.Error {
 	items := bundle.Items()
 	if bundle.Kind() != document.List {

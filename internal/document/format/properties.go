@@ -33,7 +33,7 @@ func parseProperties(text string) (*document.Value, *document.Error) {
 		if line = joined.String() + line; line == "" {
 			continue
 		}
-		member, ok := property(line)
+		member, ok := parseProperty(line)
 		if !ok {
 			return nil, malformed(number, `\u needs four hexadecimal digits; write \\ for a backslash`, "")
 		}
@@ -60,7 +60,7 @@ func endsInEscape(line string) bool {
 	return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1
 }
 
-func property(line string) (document.Member, bool) {
+func parseProperty(line string) (document.Member, bool) {
 	end := 0
 	for end < len(line) && strings.IndexByte("=:"+propertiesSpace, line[end]) < 0 {
 		if line[end] == '\\' {
@@ -137,7 +137,7 @@ func writeProperties(out *output, value *document.Value) *document.Error {
 	w := propertiesWriter{output: out, written: map[string]bool{}}
 	for _, member := range value.Members() {
 		if err := w.member(member); err != nil {
-			return under(member.Key, err)
+			return prependPath(member.Key, err)
 		}
 	}
 	return nil
@@ -156,12 +156,12 @@ func (w propertiesWriter) member(member document.Member) *document.Error {
 	}
 	for _, child := range value.Members() {
 		if err := w.member(document.Member{Key: member.Key + "." + child.Key, Value: child.Value}); err != nil {
-			return under(child.Key, err)
+			return prependPath(child.Key, err)
 		}
 	}
 	for i, item := range value.Items() {
 		if err := w.member(document.Member{Key: fmt.Sprintf("%s[%d]", member.Key, i), Value: item}); err != nil {
-			return under(strconv.Itoa(i), err)
+			return prependPath(strconv.Itoa(i), err)
 		}
 	}
 	if len(value.Members())+len(value.Items()) > 0 {

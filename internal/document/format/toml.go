@@ -29,9 +29,9 @@ type tomlRole uint8
 
 const (
 	tomlValue tomlRole = iota
-	// tomlImplied is a table that so far was only part of a longer header.
-	tomlImplied
-	tomlHeaded
+	// tomlImplicit is a table that so far was only part of a longer header.
+	tomlImplicit
+	tomlExplicit
 	tomlDotted
 	tomlTableArray
 )
@@ -44,7 +44,7 @@ type tomlReader struct {
 func parseTOML(text string) (*document.Value, *document.Error) {
 	r := &tomlReader{text: text}
 	r.parser.Reset([]byte(text))
-	root := &tomlEntry{role: tomlHeaded, depth: 1}
+	root := &tomlEntry{role: tomlExplicit, depth: 1}
 	table := root
 	for r.parser.NextExpression() {
 		var err *document.Error
@@ -63,7 +63,7 @@ func parseTOML(text string) (*document.Value, *document.Error) {
 	if len(root.keys) == 0 {
 		return nil, nil
 	}
-	return root.finish(), nil
+	return root.build(), nil
 }
 
 func (r *tomlReader) syntaxError(err error) *document.Error {
@@ -87,16 +87,16 @@ func (r *tomlReader) header(table *tomlEntry, header *unstable.Node) (*tomlEntry
 	for keys := header.Key(); keys.Next(); {
 		key := keys.Node()
 		opensArray := keys.IsLast() && header.Kind == unstable.ArrayTable
-		role := tomlImplied
+		role := tomlImplicit
 		if opensArray {
 			role = tomlTableArray
 		}
 		entry, _ := table.child(string(key.Data), role)
 		switch {
 		case opensArray && entry.role == tomlTableArray:
-			entry.tables = append(entry.tables, &tomlEntry{role: tomlHeaded, depth: entry.depth + 1})
-		case keys.IsLast() && !opensArray && entry.role == tomlImplied:
-			entry.role = tomlHeaded
+			entry.tables = append(entry.tables, &tomlEntry{role: tomlExplicit, depth: entry.depth + 1})
+		case keys.IsLast() && !opensArray && entry.role == tomlImplicit:
+			entry.role = tomlExplicit
 		case keys.IsLast() || entry.role == tomlValue:
 			return nil, duplicateKey(r.line(key), string(key.Data))
 		}
@@ -139,13 +139,13 @@ func (r *tomlReader) value(node *unstable.Node, depth int) (*document.Value, *do
 	}
 	inline := document.Spelling{Style: document.TOMLInline}
 	if node.Kind == unstable.InlineTable {
-		table := &tomlEntry{role: tomlHeaded, depth: depth}
+		table := &tomlEntry{role: tomlExplicit, depth: depth}
 		for pairs := node.Children(); pairs.Next(); {
 			if err := r.assign(table, pairs.Node()); err != nil {
 				return nil, err
 			}
 		}
-		return table.finish().Spelled(inline), nil
+		return table.build().Spelled(inline), nil
 	}
 	var items []*document.Value
 	for elements := node.Children(); elements.Next(); {
@@ -209,20 +209,20 @@ func (e *tomlEntry) child(key string, role tomlRole) (entry *tomlEntry, isNew bo
 	return entry, true
 }
 
-func (e *tomlEntry) finish() *document.Value {
+func (e *tomlEntry) build() *document.Value {
 	if e.role == tomlValue {
 		return e.value
 	}
 	if e.role == tomlTableArray {
 		items := make([]*document.Value, len(e.tables))
 		for i, table := range e.tables {
-			items[i] = table.finish()
+			items[i] = table.build()
 		}
 		return document.NewList(items)
 	}
 	members := make([]document.Member, len(e.keys))
 	for i, key := range e.keys {
-		members[i] = document.Member{Key: key, Value: e.children[key].finish()}
+		members[i] = document.Member{Key: key, Value: e.children[key].build()}
 	}
 	if e.role == tomlDotted {
 		return document.NewMap(members).Spelled(document.Spelling{Style: document.TOMLDotted})

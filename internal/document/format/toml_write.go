@@ -10,13 +10,13 @@ import (
 )
 
 var (
-	tomlBareKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-	commonDate  = regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d))?$`)
+	tomlBareKey  = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+	portableDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d))?$`)
 )
 
-// isCommonDate reports whether both YAML and TOML read the unquoted text as a
+// isPortableDate reports whether both YAML and TOML read the unquoted text as a
 // date, or as an instant.
-func isCommonDate(text string) bool { return commonDate.MatchString(text) && isTOMLDateTime(text) }
+func isPortableDate(text string) bool { return portableDate.MatchString(text) && isTOMLDateTime(text) }
 
 // tomlWriter exists because the library's encoder respells every scalar.
 type tomlWriter struct{ *output }
@@ -37,7 +37,7 @@ func (w tomlWriter) table(name string, table *document.Value) *document.Error {
 	for _, member := range table.Members() {
 		if !isSection(member.Value) {
 			if err := w.pair(tomlKey(member.Key), member.Value); err != nil {
-				return under(member.Key, err)
+				return prependPath(member.Key, err)
 			}
 		}
 	}
@@ -47,7 +47,7 @@ func (w tomlWriter) table(name string, table *document.Value) *document.Error {
 	for _, member := range table.Members() {
 		if isSection(member.Value) {
 			if err := w.section(name+tomlKey(member.Key), member.Value); err != nil {
-				return under(member.Key, err)
+				return prependPath(member.Key, err)
 			}
 		}
 	}
@@ -77,7 +77,7 @@ func (w tomlWriter) section(name string, v *document.Value) *document.Error {
 	for i, item := range v.Items() {
 		w.header("[[", name, "]]")
 		if err := w.table(name, item); err != nil {
-			return under(strconv.Itoa(i), err)
+			return prependPath(strconv.Itoa(i), err)
 		}
 	}
 	return nil
@@ -94,7 +94,7 @@ func (w tomlWriter) pair(name string, v *document.Value) *document.Error {
 	if style := v.Spelling().Style; len(v.Members()) > 0 && style != document.TOMLInline && v.ApplicationTag() == "" {
 		for _, member := range v.Members() {
 			if err := w.pair(name+"."+tomlKey(member.Key), member.Value); err != nil {
-				return under(member.Key, err)
+				return prependPath(member.Key, err)
 			}
 		}
 		return nil
@@ -121,14 +121,14 @@ func (w tomlWriter) inline(v *document.Value) *document.Error {
 	for _, member := range v.Members() {
 		w.add(separator, tomlKey(member.Key), " = ")
 		if err := w.inline(member.Value); err != nil {
-			return under(member.Key, err)
+			return prependPath(member.Key, err)
 		}
 		separator = ", "
 	}
 	for i, item := range v.Items() {
 		w.add(separator)
 		if err := w.inline(item); err != nil {
-			return under(strconv.Itoa(i), err)
+			return prependPath(strconv.Itoa(i), err)
 		}
 		separator = ", "
 	}
@@ -142,7 +142,7 @@ func (w tomlWriter) scalar(v *document.Value) *document.Error {
 		w.add(spelling.Text)
 	case v.Kind() == document.Null:
 		return unwritable("TOML has no null; remove the key or give it a value")
-	case spelling.Style == document.YAMLPlain && spelling.Prefix == "" && isCommonDate(text):
+	case spelling.Style == document.YAMLPlain && spelling.Prefix == "" && isPortableDate(text):
 		w.add(text)
 	case v.Kind() == document.String:
 		w.quoted(text)

@@ -63,8 +63,8 @@ func yamlError(text string, err error) *document.Error {
 	case line == 0:
 		line = lineAt(text, load.Mark.Index)
 	case load.ContextMark.Line > 0 && (line > lastLine(text) || strings.Contains(load.ContextMsg, "simple key")):
-		// What is never closed, or a key with no colon, is noticed only
-		// later. The fault is where it began.
+		// The library notices an unclosed quote or bracket, or a key with no
+		// colon, only further down. Report the line where it began.
 		line = load.ContextMark.Line
 	}
 	line = min(line, lastLine(text))
@@ -80,8 +80,8 @@ type yamlReader struct {
 	maxBytes int
 	// anchored holds nil for a node that is still being read.
 	anchored map[*yaml.Node]*document.Value
-	// inherited is the size of all that `<<` has copied.
-	inherited int
+	// mergedBytes is the size of all that `<<` has copied.
+	mergedBytes int
 }
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (*document.Value, *document.Error) {
@@ -148,8 +148,8 @@ func (r *yamlReader) list(node *yaml.Node, depth int) (*document.Value, *documen
 
 func (r *yamlReader) mapping(node *yaml.Node, depth int) (*document.Value, *document.Error) {
 	own := mapBuilder{members: make([]document.Member, 0, len(node.Content)/2)}
-	var parents *document.Value
-	var parentsAt, parentsLine int
+	var merged *document.Value
+	var mergedAt, mergedLine int
 	for i := 0; i < len(node.Content); i += 2 {
 		key, line := node.Content[i], node.Content[i].Line
 		if key.Kind == yaml.AliasNode {
@@ -166,43 +166,43 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int) (*document.Value, *docu
 		if err != nil {
 			return nil, err
 		}
-		inherits := key.Value == "<<" && (key.Style == 0 || key.Tag == "!!merge")
+		isMergeKey := key.Value == "<<" && (key.Style == 0 || key.Tag == "!!merge")
 		switch {
-		case inherits && parents == nil:
-			parents, parentsAt, parentsLine = value, len(own.members), line
-		case inherits || !own.add(document.Member{Key: key.Value, KeySpelling: spelling, Value: value}):
+		case isMergeKey && merged == nil:
+			merged, mergedAt, mergedLine = value, len(own.members), line
+		case isMergeKey || !own.add(document.Member{Key: key.Value, KeySpelling: spelling, Value: value}):
 			return nil, duplicateKey(line, key.Value)
 		}
 	}
-	if parents == nil {
+	if merged == nil {
 		return document.NewMap(own.members), nil
 	}
-	value, err := r.inherit(&own, parentsAt, parents)
+	value, err := r.applyMergeKey(&own, mergedAt, merged)
 	if err != nil {
-		return nil, onLine(parentsLine, err)
+		return nil, onLine(mergedLine, err)
 	}
 	return value, nil
 }
 
-// inherit resolves a `<<` that stood before own's member at position. The map's
-// own keys win, then the earlier parent's.
-func (r *yamlReader) inherit(own *mapBuilder, position int, parents *document.Value) (*document.Value, *document.Error) {
-	maps := []*document.Value{parents}
-	if parents.Kind() == document.List {
-		maps = parents.Items()
+// applyMergeKey inserts the members of `<<: merged` before own's member at position. The map's own keys win,
+// and then those of the earlier merged map.
+func (r *yamlReader) applyMergeKey(own *mapBuilder, position int, merged *document.Value) (*document.Value, *document.Error) {
+	maps := []*document.Value{merged}
+	if merged.Kind() == document.List {
+		maps = merged.Items()
 	}
 	var all mapBuilder
 	for _, member := range own.members[:position] {
 		all.add(member)
 	}
-	for _, parent := range maps {
-		if parent.Kind() != document.Map {
+	for _, other := range maps {
+		if other.Kind() != document.Map {
 			return nil, malformed(0, "<< needs a map or a list of maps", "")
 		}
-		if r.inherited += parent.Size(); r.inherited > r.maxBytes {
+		if r.mergedBytes += other.Size(); r.mergedBytes > r.maxBytes {
 			return nil, document.TooLarge(r.maxBytes)
 		}
-		for _, member := range parent.Members() {
+		for _, member := range other.Members() {
 			if overriding, found := own.find(member.Key); found {
 				member = own.members[overriding]
 			}

@@ -15,10 +15,10 @@ func yamlScalar(node *yaml.Node) *document.Value {
 	switch spelling.Prefix {
 	case "":
 		if spelling.Style == document.YAMLPlain {
-			kind, text = plainMeaning(node.Value)
+			kind, text = plainScalar(node.Value)
 		}
 	case "!!null", "!!bool", "!!int", "!!float":
-		kind, text = plainMeaning(node.Value)
+		kind, text = plainScalar(node.Value)
 	}
 	return document.NewSpelled(kind, text, spelling)
 }
@@ -59,9 +59,9 @@ func yamlTag(node *yaml.Node) string {
 	return handle + string(escaped)
 }
 
-// plainMeaning reads an unquoted scalar by YAML 1.2's core schema, plus the
+// plainScalar reads an unquoted scalar by YAML 1.2's core schema, plus the
 // older 0644 and 1_000. The library is not asked, as it rounds long integers.
-func plainMeaning(token string) (document.Kind, string) {
+func plainScalar(token string) (document.Kind, string) {
 	switch token {
 	case "", "~", "null", "Null", "NULL":
 		return document.Null, "null"
@@ -87,10 +87,10 @@ func plainMeaning(token string) (document.Kind, string) {
 // MayBeBool reports whether v is a word such as an unquoted `on` or `no`, which
 // YAML 1.2 reads as a string and YAML 1.1 as a boolean.
 func MayBeBool(v *document.Value) bool {
-	return v.Spelling().Style == document.YAMLPlain && v.Spelling().Prefix == "" && isOldBool(v.Text())
+	return v.Spelling().Style == document.YAMLPlain && v.Spelling().Prefix == "" && isYAML11Bool(v.Text())
 }
 
-func isOldBool(word string) bool {
+func isYAML11Bool(word string) bool {
 	switch word {
 	case "y", "Y", "yes", "Yes", "YES", "n", "N", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF":
 		return true
@@ -98,11 +98,11 @@ func isOldBool(word string) bool {
 	return false
 }
 
-// readsAsString reports whether every version of YAML takes the unquoted text
-// for a string. It errs towards no: dates and 12:30 start with a digit.
+// readsAsString reports whether every version of YAML takes the unquoted text for a string. It is false for
+// all text that starts with a digit, which may be a date or a time such as 12:30.
 func readsAsString(text string) bool {
-	kind, _ := plainMeaning(text)
-	return kind == document.String && !isOldBool(text) &&
+	kind, _ := plainScalar(text)
+	return kind == document.String && !isYAML11Bool(text) &&
 		(isLetter(text[0]) || text[0] == '/' || text[0] == '$' || text[0] >= 0x80)
 }
 

@@ -64,7 +64,7 @@ func (w yamlWriter) members(members []document.Member, level int) *document.Erro
 		}
 		w.key(member, level)
 		if err := w.value(member.Value, level+1, ":"); err != nil {
-			return under(member.Key, err)
+			return prependPath(member.Key, err)
 		}
 	}
 	return nil
@@ -77,7 +77,7 @@ func (w yamlWriter) items(items []*document.Value, level int) *document.Error {
 		}
 		w.add("-")
 		if err := w.value(item, level+1, "-"); err != nil {
-			return under(strconv.Itoa(i), err)
+			return prependPath(strconv.Itoa(i), err)
 		}
 	}
 	return nil
@@ -120,7 +120,7 @@ func (w yamlWriter) scalar(v *document.Value, level int, gap string) {
 		return
 	case !fromYAML && v.Kind() == document.Number:
 		w.add(yamlNumber(text))
-	case !fromYAML && v.Kind() != document.String, style == document.TOMLDateTime && isCommonDate(text):
+	case !fromYAML && v.Kind() != document.String, style == document.TOMLDateTime && isPortableDate(text):
 		w.add(text)
 	default:
 		w.inline(text, style)

@@ -7,8 +7,9 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document/format"
 )
 
-// choose leaves in dst the winner of two values that cannot be joined.
-func (r *Result) choose(dst, src *node, at place) *document.Error {
+// chooseValue decides between two values that cannot be merged, such as two strings, and leaves the winner in
+// dst.
+func (r *Result) chooseValue(dst, src *node, at location) *document.Error {
 	if r.options.Types == Strict && !typesAgree(dst.value, src.value) {
 		err := r.conflict("two sources give values of different types; make them agree, or set merge.types to Loose", dst, src, at)
 		err.Detail = fmt.Sprintf("a %s, then a %s", dst.kind(), src.kind())
@@ -22,17 +23,17 @@ func (r *Result) choose(dst, src *node, at place) *document.Error {
 		return r.conflict("two sources give different values; make them agree, or change merge.onConflict", dst, src, at)
 	}
 	if laterWins {
-		src.beat(dst)
-		dst.become(src)
+		src.recordOverride(dst)
+		dst.replaceWith(src)
 	} else {
-		dst.beat(src)
+		dst.recordOverride(src)
 	}
 	return nil
 }
 
-// chooseTag settles the YAML tag of two open nodes that are joined. Like a key, a
-// tag that only one of them has is no conflict.
-func (r *Result) chooseTag(dst, src *node, at place) *document.Error {
+// chooseTag decides the YAML tag of two maps or lists that are merged. If only one has a tag, that tag is
+// kept.
+func (r *Result) chooseTag(dst, src *node, at location) *document.Error {
 	earlier, later := dst.value.ApplicationTag(), src.value.ApplicationTag()
 	switch differ := earlier != "" && earlier != later; {
 	case later == "" || differ && r.options.OnConflict == FirstWins:
@@ -49,6 +50,6 @@ func typesAgree(a, b *document.Value) bool {
 	return a.Kind() == b.Kind() || a.Kind() == document.Null || b.Kind() == document.Null || isBool(a) && isBool(b)
 }
 
-func (r *Result) conflict(summary string, dst, src *node, at place) *document.Error {
-	return failure(document.Conflict, summary, at.path, append(dst.appendOrigins(nil, false), src.origin)...)
+func (r *Result) conflict(summary string, dst, src *node, at location) *document.Error {
+	return newError(document.Conflict, summary, at.path, append(dst.appendOrigins(nil, false), src.origin)...)
 }

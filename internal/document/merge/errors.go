@@ -7,18 +7,18 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document"
 )
 
-// failure returns an error at path. summary must be fixed text.
-func failure(kind document.ErrorKind, summary string, path document.Pointer, origins ...int) *document.Error {
-	return blame(&document.Error{Kind: kind, Summary: summary}, path, origins...)
+// newError returns an error at path. summary must be fixed text.
+func newError(kind document.ErrorKind, summary string, path document.Pointer, origins ...int) *document.Error {
+	return errorAt(&document.Error{Kind: kind, Summary: summary}, path, origins...)
 }
 
-// blame moves err below path, and names the sources at fault.
-func blame(err *document.Error, path document.Pointer, origins ...int) *document.Error {
+// errorAt puts path in front of err's own, and sets the sources that caused it.
+func errorAt(err *document.Error, path document.Pointer, origins ...int) *document.Error {
 	err.Path, err.Origins = slices.Concat(path, err.Path), origins
 	return err
 }
 
-// asError keeps the message of any other error out of the safe rendering.
+// asError converts err. The message of a foreign error goes into Detail, since it might quote a secret.
 func asError(err error) *document.Error {
 	if typed, ok := errors.AsType[*document.Error](err); ok {
 		return typed
@@ -26,8 +26,8 @@ func asError(err error) *document.Error {
 	return &document.Error{Kind: document.InvalidResult, Summary: "the sources cannot be merged", Detail: err.Error()}
 }
 
-// locate completes an error that is about to leave the package.
-func (r *Result) locate(err *document.Error) error {
+// completeError sets the key and sorts the origins of an error that is about to leave the package.
+func (r *Result) completeError(err *document.Error) error {
 	if len(err.Path) > 0 && !r.nestedKeys[err.Path[0]] {
 		err.Key = err.Path[0]
 	}
@@ -45,7 +45,7 @@ func (r *Result) inMergeOrder(origins []int) []int {
 	return slices.Compact(ordered)
 }
 
-func (r *Result) register(origin int) {
+func (r *Result) addOrigin(origin int) {
 	if _, known := r.rank[origin]; !known {
 		r.rank[origin] = len(r.rank)
 	}

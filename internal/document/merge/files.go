@@ -5,9 +5,9 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document/format"
 )
 
-// place is where in the result two values meet.
-type place struct {
-	// path shares its array with the places of siblings; copy it to keep it.
+// location is where in the result two values are being merged.
+type location struct {
+	// path shares its array with the paths of siblings; copy it to keep it.
 	path document.Pointer
 	// format is that of the file that path is in, whose key is
 	// path[fileDepth-1]. It is "" outside any file.
@@ -15,24 +15,24 @@ type place struct {
 	fileDepth int
 }
 
-func (p place) child(segment string) place {
+func (p location) child(segment string) location {
 	p.path = append(p.path, segment)
 	return p
 }
 
-func (p place) replacesWhole() bool { return p.format.ReplacesWhole(p.path[p.fileDepth:]) }
+func (p location) replacesWhole() bool { return p.format.ReplacesWhole(p.path[p.fileDepth:]) }
 
-// admit reads a top-level PEM key as it arrives. Unlike any other file, it is
-// checked even if no second source holds it.
-func (r *Result) admit(n *node) *document.Error {
-	if n.kind() == document.Null || n.pointed || r.options.formatOf(n.key) != format.PEM {
+// parseIfPEM parses a top-level PEM key as soon as its layer is added. Other files are parsed only if two
+// sources hold them, but a private key must be refused even from a single source.
+func (r *Result) parseIfPEM(n *node) *document.Error {
+	if n.kind() == document.Null || n.intoSegment || r.options.formatOf(n.key) != format.PEM {
 		return nil
 	}
-	at := place{path: document.Pointer{n.key}}
+	at := location{path: document.Pointer{n.key}}
 	if n.kind() != document.String {
 		text, err := format.PEM.Write(n.value, r.options.MaxBytes)
 		if err != nil {
-			return blame(asError(err), at.path, n.origin)
+			return errorAt(asError(err), at.path, n.origin)
 		}
 		n.value = document.NewString(text)
 	}
@@ -43,20 +43,20 @@ func (r *Result) admit(n *node) *document.Error {
 	return err
 }
 
-// enterFiles parses the values of a key if they are to be merged as files.
-// settled means that one was empty, and that dst is now the other.
+// parseFiles parses the two values of a key if they are files. done means that one file was empty, so that dst
+// now holds the other and nothing is left to merge.
 //
-// A top-level key with a format is a file. Deeper down, a string is data
-// whatever its key is called, unless a pointer goes on past it.
-func (r *Result) enterFiles(dst, src *node, at place) (settled bool, err *document.Error) {
+// A top-level key with a format is a file. Deeper down, a string is plain data whatever its key is called,
+// unless `into` points inside it.
+func (r *Result) parseFiles(dst, src *node, at location) (done bool, err *document.Error) {
 	isTopLevel := len(at.path) == 1
-	mayEnter := isTopLevel || src.pointed || dst.pointed || dst.file != nil
-	if !mayEnter || !mayBeFile(dst) || !mayBeFile(src) {
+	mayParse := isTopLevel || src.intoSegment || dst.intoSegment || dst.file != nil
+	if !mayParse || !mayBeFile(dst) || !mayBeFile(src) {
 		return false, nil
 	}
 	f := r.options.formatOf(dst.key)
 	if f == format.Text {
-		return false, checkNotOpaque(dst, src, at)
+		return false, checkIntoText(dst, src, at)
 	}
 	dstIsEmpty, err := r.parse(dst, f, at)
 	if err != nil {
@@ -66,21 +66,21 @@ func (r *Result) enterFiles(dst, src *node, at place) (settled bool, err *docume
 	if err != nil || dstIsEmpty && srcIsEmpty {
 		return true, err
 	}
-	settled = dstIsEmpty || srcIsEmpty
-	if !settled && dst.file == nil && src.file == nil {
-		return false, nil // Neither was text, so the result is not.
+	done = dstIsEmpty || srcIsEmpty
+	if !done && dst.file == nil && src.file == nil {
+		return false, nil // Both are plain maps or lists, and the result stays one.
 	}
 	merged := &file{format: f, binary: dst.isBinary() || src.isBinary()}
 	if dstIsEmpty {
-		dst.become(src)
+		dst.replaceWith(src)
 	}
 	dst.file, src.file = merged, merged
 	if f == format.Properties {
-		if err = r.flatten(at, dst); err == nil && !settled {
+		if err = r.flatten(at, dst); err == nil && !done {
 			err = r.flatten(at, src)
 		}
 	}
-	return settled, err
+	return done, err
 }
 
 // mayBeFile is false for a null, which removes a file without reading it.
@@ -90,26 +90,26 @@ func mayBeFile(n *node) bool {
 
 func (n *node) isBinary() bool { return n.value.IsBinary() || n.file != nil && n.binary }
 
-// checkNotOpaque refuses a pointer into top-level text that has no format, which
-// would otherwise replace a whole file with one field.
-func checkNotOpaque(dst, src *node, at place) *document.Error {
-	if len(at.path) > 1 || !src.pointed || dst.kind() != document.String || dst.isEmpty() {
+// checkIntoText refuses an `into` that points inside top-level text with no format. It would otherwise replace
+// a whole file with one field.
+func checkIntoText(dst, src *node, at location) *document.Error {
+	if len(at.path) > 1 || !src.intoSegment || dst.kind() != document.String || dst.isEmpty() {
 		return nil
 	}
-	return failure(document.ParseError, "`into` leads into text that has no format; give the key one in merge.files", at.path, dst.origin, src.origin)
+	return newError(document.ParseError, "`into` leads into text that has no format; give the key one in merge.files", at.path, dst.origin, src.origin)
 }
 
 // parse replaces text with its content, unless it is an empty file.
-func (r *Result) parse(n *node, f format.Format, at place) (isEmpty bool, failure *document.Error) {
+func (r *Result) parse(n *node, f format.Format, at location) (isEmpty bool, failure *document.Error) {
 	if n.file != nil || n.kind() != document.String {
 		return false, nil
 	}
-	if err := r.spend(0); err != nil {
+	if err := r.charge(0); err != nil {
 		return false, err
 	}
 	content, err := r.options.Cache.parse(f, n.value.Text(), r.options.MaxBytes)
 	if err != nil {
-		failure = blame(asError(err), at.path, n.origin)
+		failure = errorAt(asError(err), at.path, n.origin)
 		if len(at.path) > 1 {
 			failure.Line = 0 // It is not a line of the top-level key.
 		}
@@ -118,7 +118,7 @@ func (r *Result) parse(n *node, f format.Format, at place) (isEmpty bool, failur
 	if content == nil {
 		return true, nil
 	}
-	r.spent += content.Size()
+	r.cost += content.Size()
 	n.value, n.file = content, &file{format: f, binary: n.value.IsBinary()}
 	return false, nil
 }

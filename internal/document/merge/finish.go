@@ -11,22 +11,22 @@ import (
 // Document returns the result so far as a map, with the files that were merged
 // written as text again.
 func (r *Result) Document() (*document.Value, error) {
-	w := fileWriter{room: r.options.MaxBytes, maxBytes: r.options.MaxBytes}
+	w := fileWriter{remaining: r.options.MaxBytes, maxBytes: r.options.MaxBytes}
 	value, err := w.value(r.root, nil)
 	switch {
 	case err != nil:
-		return nil, r.locate(err)
+		return nil, r.completeError(err)
 	case value.Depth() > document.MaxDepth:
 		return nil, document.TooDeep()
-	case value.Size() > keyAllowance*r.options.MaxBytes:
+	case value.Size() > sizeWithKeysFactor*r.options.MaxBytes:
 		return nil, document.TooLarge(r.options.MaxBytes)
 	}
 	return value, nil
 }
 
-// keyAllowance leaves room beside the values, which are all that Kubernetes
-// counts towards the size of a ConfigMap or Secret.
-const keyAllowance = 2
+// sizeWithKeysFactor allows for keys, which Value.Size counts and Kubernetes' limit on a ConfigMap or Secret
+// does not.
+const sizeWithKeysFactor = 2
 
 // Text returns the result as a map of strings: a scalar as it was spelled, and a
 // map or list in its key's format. A value is marked binary if it came from
@@ -37,18 +37,18 @@ func (r *Result) Text() (*document.Value, error) {
 		return nil, err
 	}
 	members := slices.Clone(merged.Members())
-	w := fileWriter{room: r.options.MaxBytes, maxBytes: r.options.MaxBytes}
+	w := fileWriter{remaining: r.options.MaxBytes, maxBytes: r.options.MaxBytes}
 	for i, member := range members {
 		text := member.Value.PlainText()
 		if member.Value.IsScalar() {
-			w.room -= len(text)
+			w.remaining -= len(text)
 		} else {
 			var failure *document.Error
 			if text, failure = w.write(r.options.formatOf(member.Key), member.Value); failure != nil {
-				return nil, r.locate(blameWithin(r.root.byKey[member.Key], failure, document.Pointer{member.Key}))
+				return nil, r.completeError(errorWithin(r.root.byKey[member.Key], failure, document.Pointer{member.Key}))
 			}
 		}
-		if w.room < 0 {
+		if w.remaining < 0 {
 			return nil, document.TooLarge(r.options.MaxBytes)
 		}
 		members[i] = document.Member{Key: member.Key, Value: newText(text, member.Value.IsBinary() || !utf8.ValidString(text))}
@@ -64,7 +64,7 @@ func (r *Result) JSON() ([]byte, error) {
 	}
 	raw, err := format.WriteJSON(merged, r.options.MaxBytes)
 	if err != nil {
-		return nil, r.locate(blameWithin(r.root, asError(err), nil))
+		return nil, r.completeError(errorWithin(r.root, asError(err), nil))
 	}
 	return raw, nil
 }
@@ -77,40 +77,41 @@ func newText(text string, binary bool) *document.Value {
 }
 
 // fileWriter writes files that must fit in maxBytes together.
-type fileWriter struct{ room, maxBytes int }
+type fileWriter struct{ remaining, maxBytes int }
 
 func (w *fileWriter) write(f format.Format, content *document.Value) (string, *document.Error) {
 	text, err := f.Write(content, w.maxBytes)
 	if err != nil {
 		return "", asError(err)
 	}
-	if w.room -= len(text); w.room < 0 {
+	w.remaining -= len(text)
+	if w.remaining < 0 {
 		return "", document.TooLarge(w.maxBytes)
 	}
 	return text, nil
 }
 
 func (w *fileWriter) value(n *node, path document.Pointer) (*document.Value, *document.Error) {
-	room := w.room
+	remaining := w.remaining
 	content, err := n.assemble(func(segment string, child *node) (*document.Value, *document.Error) {
 		return w.value(child, append(path, segment))
 	})
 	if err != nil || n.file == nil {
 		return content, err
 	}
-	w.room = room // Files inside this one count as part of it.
+	w.remaining = remaining // Files inside this one count as part of it.
 	text, err := w.write(n.format, content)
 	if err != nil {
-		return nil, blameWithin(n, err, path)
+		return nil, errorWithin(n, err, path)
 	}
 	return newText(text, n.binary), nil
 }
 
-// blameWithin blames the source of the value that a writer refused. The path of
-// err starts at n, which is at path.
-func blameWithin(n *node, err *document.Error, path document.Pointer) *document.Error {
+// errorWithin finds the source of the value that a writer refused. The path of err starts at n, which is at
+// path.
+func errorWithin(n *node, err *document.Error, path document.Pointer) *document.Error {
 	if err.Kind == document.LimitExceeded {
-		return blame(err, path)
+		return errorAt(err, path)
 	}
 	for _, segment := range err.Path {
 		if !n.isOpen() {
@@ -122,5 +123,5 @@ func blameWithin(n *node, err *document.Error, path document.Pointer) *document.
 			n = n.ordered[index]
 		}
 	}
-	return blame(err, path, n.appendOrigins(nil, false)...)
+	return errorAt(err, path, n.appendOrigins(nil, false)...)
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document/format"
 )
 
-func (r *Result) mergeLists(dst, src *node, at place) *document.Error {
+func (r *Result) mergeLists(dst, src *node, at location) *document.Error {
 	strategy := r.options.Lists
 	if dst.file != nil && dst.format == format.PEM {
 		strategy = Union
 	}
 	if strategy == "" || strategy == Replace || strategy == ByKey && !(r.isKeyed(dst) && r.isKeyed(src)) {
-		return r.choose(dst, src, at)
+		return r.chooseValue(dst, src, at)
 	}
 	if err := r.open(dst, src); err != nil {
 		return err
@@ -24,7 +24,7 @@ func (r *Result) mergeLists(dst, src *node, at place) *document.Error {
 	}
 	switch strategy {
 	case Union:
-		unite(dst, src)
+		mergeUnion(dst, src)
 	case ByIndex:
 		return r.mergeByIndex(dst, src, at)
 	case ByKey:
@@ -35,8 +35,8 @@ func (r *Result) mergeLists(dst, src *node, at place) *document.Error {
 	return nil
 }
 
-// unite keeps the first of equal items.
-func unite(dst, src *node) {
+// mergeUnion appends the items of src, and keeps only the first of equal items.
+func mergeUnion(dst, src *node) {
 	candidates := src.ordered
 	if dst.byIdentity == nil {
 		candidates = slices.Concat(dst.ordered, src.ordered)
@@ -45,14 +45,14 @@ func unite(dst, src *node) {
 	for _, item := range candidates {
 		identity := item.content().Identity()
 		if equal := dst.byIdentity[identity]; equal != nil {
-			equal[0].beat(item)
+			equal[0].recordOverride(item)
 			continue
 		}
 		dst.ordered, dst.byIdentity[identity] = append(dst.ordered, item), []*node{item}
 	}
 }
 
-func (r *Result) mergeByIndex(dst, src *node, at place) *document.Error {
+func (r *Result) mergeByIndex(dst, src *node, at location) *document.Error {
 	for i, item := range src.ordered {
 		if i == len(dst.ordered) {
 			dst.ordered = append(dst.ordered, item)
@@ -63,9 +63,9 @@ func (r *Result) mergeByIndex(dst, src *node, at place) *document.Error {
 	return nil
 }
 
-// mergeByKey pairs items by their key. Where a key repeats, the nth item with it
-// meets the nth, so that a source is never merged with itself.
-func (r *Result) mergeByKey(dst, src *node, at place) *document.Error {
+// mergeByKey pairs items by their key. Where a key repeats, the nth such item of src is merged with the nth of
+// dst, so that two items of one source are never merged with each other.
+func (r *Result) mergeByKey(dst, src *node, at location) *document.Error {
 	if dst.byIdentity == nil {
 		dst.byIdentity = map[string][]*node{}
 		for i, item := range dst.ordered {
@@ -73,15 +73,15 @@ func (r *Result) mergeByKey(dst, src *node, at place) *document.Error {
 			item.position, dst.byIdentity[key] = i, append(dst.byIdentity[key], item)
 		}
 	}
-	met := map[string]int{}
+	seen := map[string]int{}
 	for _, item := range src.ordered {
 		key := r.listKeyOf(item).Identity()
-		peers, nth := dst.byIdentity[key], met[key]
-		met[key]++
-		if nth == len(peers) {
+		sameKey, nth := dst.byIdentity[key], seen[key]
+		seen[key]++
+		if nth == len(sameKey) {
 			item.position = len(dst.ordered)
-			dst.ordered, dst.byIdentity[key] = append(dst.ordered, item), append(peers, item)
-		} else if err := r.mergeValues(peers[nth], item, at.child(strconv.Itoa(peers[nth].position))); err != nil {
+			dst.ordered, dst.byIdentity[key] = append(dst.ordered, item), append(sameKey, item)
+		} else if err := r.mergeValues(sameKey[nth], item, at.child(strconv.Itoa(sameKey[nth].position))); err != nil {
 			return err
 		}
 	}
@@ -111,7 +111,7 @@ func (r *Result) listKeyOf(item *node) *document.Value {
 }
 
 // mergeIntoItem follows a segment of `into`, which is src's key, into a list.
-func (r *Result) mergeIntoItem(list, src *node, at place) *document.Error {
+func (r *Result) mergeIntoItem(list, src *node, at location) *document.Error {
 	at = at.child(src.key)
 	item, err := r.itemAt(list, src, at)
 	if item == nil {
@@ -122,7 +122,7 @@ func (r *Result) mergeIntoItem(list, src *node, at place) *document.Error {
 
 // itemAt returns the item of list that src's key names. For "-" it appends src
 // and returns nil.
-func (r *Result) itemAt(list, src *node, at place) (*node, *document.Error) {
+func (r *Result) itemAt(list, src *node, at location) (*node, *document.Error) {
 	if err := r.open(list); err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func (r *Result) itemAt(list, src *node, at place) (*node, *document.Error) {
 	}
 	index, ok := document.ListIndex(src.key, len(list.ordered))
 	if !ok {
-		return nil, failure(document.MissingPath, "`into` leads into a list; give the index of an item, or - to append", at.path, src.origin)
+		return nil, newError(document.MissingPath, "`into` leads into a list; give the index of an item, or - to append", at.path, src.origin)
 	}
 	return list.ordered[index], nil
 }

@@ -8,17 +8,17 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document"
 )
 
-// Result is a merged document that is still open to Set. It is not safe for
-// concurrent use, but the values that it returns are.
+// Result is a merged document that Set can still change. It is not safe for concurrent use, but the values
+// that it returns are.
 type Result struct {
 	options Options
 	root    *node
 	// rank numbers the origins in the order in which they came.
 	rank map[int]int
-	// nestedKeys are the top-level keys that errors may not name.
+	// nestedKeys are the top-level keys that came from inside a value. They may be secret, so errors omit them.
 	nestedKeys map[string]bool
-	// spent measures the work done, against a budget.
-	spent int
+	// cost is the work done so far; see charge.
+	cost int
 }
 
 // Merge joins layers in order.
@@ -28,43 +28,44 @@ func Merge(layers []Layer, options Options) (*Result, error) {
 	r.root.open()
 	for _, layer := range layers {
 		if err := r.add(layer); err != nil {
-			return nil, r.locate(err)
+			return nil, r.completeError(err)
 		}
 	}
 	return r, nil
 }
 
 func (r *Result) add(layer Layer) *document.Error {
-	r.register(layer.Origin)
+	r.addOrigin(layer.Origin)
 	if len(layer.Into) == 0 && layer.Value.Kind() == document.Null {
 		return nil
 	}
-	incoming, err := r.plant(layer)
+	incoming, err := r.layerTree(layer)
 	if err != nil {
 		return err
 	}
-	// With room to grow, paths cost no allocation on the way down.
-	err = r.mergeMaps(r.root, incoming, place{path: make(document.Pointer, 0, 16)})
+	// The spare capacity lets location.child extend the path without allocating.
+	err = r.mergeMaps(r.root, incoming, location{path: make(document.Pointer, 0, 16)})
 	// Parsing is paid for afterwards, so the last file may have gone over the budget.
-	if overspent := r.spend(0); overspent != nil {
-		return overspent
+	if overBudget := r.charge(0); overBudget != nil {
+		return overBudget
 	}
 	return err
 }
 
-// plant returns a layer as an open map that is rooted where the result is.
-func (r *Result) plant(layer Layer) (*node, *document.Error) {
+// layerTree returns a layer as an open map, with one map around its value for each segment of `into`. With
+// into: /a/b that is {a: {b: value}}.
+func (r *Result) layerTree(layer Layer) (*node, *document.Error) {
 	root := &node{value: layer.Value, origin: layer.Origin}
 	if len(layer.Into) == 0 && root.kind() != document.Map {
-		return nil, failure(document.InvalidResult, "only a map can go at the root of the result; set `into`", nil, layer.Origin)
+		return nil, newError(document.InvalidResult, "only a map can go at the root of the result; set `into`", nil, layer.Origin)
 	}
 	if len(layer.Into) > document.MaxDepth {
-		return nil, blame(document.TooDeep(), nil, layer.Origin)
+		return nil, errorAt(document.TooDeep(), nil, layer.Origin)
 	}
 	for _, segment := range slices.Backward(layer.Into) {
 		child := root
 		child.key = segment
-		root = &node{value: document.NewMap(nil), origin: layer.Origin, pointed: true}
+		root = &node{value: document.NewMap(nil), origin: layer.Origin, intoSegment: true}
 		root.open()
 		root.addMember(child)
 	}
@@ -73,7 +74,7 @@ func (r *Result) plant(layer Layer) (*node, *document.Error) {
 		if layer.nested && len(layer.Into) == 0 {
 			r.nestedKeys[child.key] = true
 		}
-		if err := r.admit(child); err != nil {
+		if err := r.parseIfPEM(child); err != nil {
 			return nil, err
 		}
 	}
@@ -81,7 +82,7 @@ func (r *Result) plant(layer Layer) (*node, *document.Error) {
 }
 
 // mergeMaps adds the keys that only src holds to dst, and merges the values of the keys that both hold.
-func (r *Result) mergeMaps(dst, src *node, at place) *document.Error {
+func (r *Result) mergeMaps(dst, src *node, at location) *document.Error {
 	if err := r.open(dst, src); err != nil {
 		return err
 	}
@@ -100,11 +101,11 @@ func (r *Result) mergeMaps(dst, src *node, at place) *document.Error {
 			dst.ordered = append(dst.ordered, child)
 			continue
 		}
-		settled, err := r.enterFiles(earlier, child, at.child(child.key))
+		done, err := r.parseFiles(earlier, child, at.child(child.key))
 		if err != nil {
 			return err
 		}
-		if !settled {
+		if !done {
 			shared = append(shared, child)
 		}
 	}
@@ -122,7 +123,7 @@ func (r *Result) mergeMaps(dst, src *node, at place) *document.Error {
 }
 
 // mergeMembers merges the two values of one key.
-func (r *Result) mergeMembers(dst, src *node, at place) *document.Error {
+func (r *Result) mergeMembers(dst, src *node, at location) *document.Error {
 	if dst.file != nil {
 		at.format, at.fileDepth = dst.format, len(at.path)
 	} else if len(at.path) == 1 {
@@ -138,17 +139,17 @@ func (r *Result) mergeMembers(dst, src *node, at place) *document.Error {
 	return nil
 }
 
-func (r *Result) mergeValues(dst, src *node, at place) *document.Error {
+func (r *Result) mergeValues(dst, src *node, at location) *document.Error {
 	switch {
-	case dst.kind() == document.List && src.pointed:
+	case dst.kind() == document.List && src.intoSegment:
 		return r.mergeIntoItem(dst, src.ordered[0], at)
-	case dst.kind() == document.Map && src.kind() == document.Map && (src.pointed || !at.replacesWhole()):
-		dst.pointed = false
+	case dst.kind() == document.Map && src.kind() == document.Map && (src.intoSegment || !at.replacesWhole()):
+		dst.intoSegment = false
 		return r.mergeMaps(dst, src, at)
 	case dst.kind() == document.List && src.kind() == document.List:
 		return r.mergeLists(dst, src, at)
 	default:
-		return r.choose(dst, src, at)
+		return r.chooseValue(dst, src, at)
 	}
 }
 
@@ -161,9 +162,10 @@ const (
 	nodeCost      = 32
 )
 
-func (r *Result) spend(cost int) *document.Error {
-	if r.spent += cost; r.spent > budgetPerByte*r.options.MaxBytes {
-		return failure(document.LimitExceeded, "the sources hold too many values to merge, with their aliases expanded", nil)
+func (r *Result) charge(cost int) *document.Error {
+	r.cost += cost
+	if r.cost > budgetPerByte*r.options.MaxBytes {
+		return newError(document.LimitExceeded, "the sources hold too many values to merge, with their aliases expanded", nil)
 	}
 	return nil
 }
@@ -173,7 +175,7 @@ func (r *Result) open(nodes ...*node) *document.Error {
 		if n.isOpen() {
 			continue
 		}
-		if err := r.spend(nodeCost * (1 + n.length())); err != nil {
+		if err := r.charge(nodeCost * (1 + n.length())); err != nil {
 			return err
 		}
 		n.open()

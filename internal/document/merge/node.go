@@ -7,10 +7,9 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document/format"
 )
 
-// node is a place in the result. It starts closed, standing for a whole value
-// of one source, and is opened into nodes for its children only when another
-// source reaches into it. So a merge changes nodes and never a source, and what
-// only one source holds is never copied.
+// node is a value in the result. It starts closed: it refers to a whole value of one source. It is opened,
+// which gives it a node for each child, only when another source is merged into it. So a merge changes nodes
+// and never a source, and what only one source holds is never copied.
 type node struct {
 	// value is the content of a closed node. Of an open one it gives only the
 	// kind and spelling.
@@ -27,8 +26,8 @@ type node struct {
 	// removed marks a null that removed its key. It stays in the tree because
 	// it still takes part in later conflicts.
 	removed bool
-	// pointed marks a map that only stands for a segment of `into`.
-	pointed bool
+	// intoSegment marks a map that layerTree made for a segment of `into`. It has one member.
+	intoSegment bool
 
 	*children
 	*file
@@ -41,11 +40,11 @@ type children struct {
 	byKey   map[string]*node
 	// byIdentity finds the items of a list that is joined by Union or ByKey.
 	byIdentity map[string][]*node
-	// flat marks a map whose keys are names in a properties file, or the ends of such names.
+	// flat marks a map in a properties file, whose keys are dotted names such as db.host.
 	flat bool
 }
 
-// file marks a node that was text, and will be text again.
+// file marks a node that was parsed from text, and will be written as text again.
 type file struct {
 	format format.Format
 	binary bool
@@ -105,14 +104,14 @@ func (n *node) addMember(child *node) {
 	n.ordered, n.byKey[child.key] = append(n.ordered, child), child
 }
 
-// become gives n the content of winner. The key stays as it was first seen.
-func (n *node) become(winner *node) {
+// replaceWith gives n the content of winner. The key keeps its first spelling.
+func (n *node) replaceWith(winner *node) {
 	n.value, n.children, n.origin, n.overrode = winner.value, winner.children, winner.origin, winner.overrode
-	n.removed, n.pointed, n.file = false, winner.pointed, winner.file
+	n.removed, n.intoSegment, n.file = false, winner.intoSegment, winner.file
 }
 
-// beat records that n won over loser.
-func (n *node) beat(loser *node) {
+// recordOverride notes, for VisitFields, that n won over loser.
+func (n *node) recordOverride(loser *node) {
 	// Growing the longer list keeps a long run of overrides linear.
 	if len(loser.overrode) > len(n.overrode) {
 		n.overrode, loser.overrode = loser.overrode, n.overrode

@@ -27,9 +27,8 @@ type Layer struct {
 	Origin int
 	Value  *document.Value
 	Into   document.Pointer
-	// Expansion is the bytes that YAML aliases added to the files that Pick read,
-	// and those of files within files, which are read once more. A caller that
-	// limits its input must count them as input. It is set even if Pick fails.
+	// Expansion is how many bytes Pick parsed beyond the source's own size: what YAML aliases added, and files
+	// inside files. A caller that limits its input must count it. It is set even if Pick fails.
 	Expansion int
 
 	// nested says that Value's keys are not top-level keys of a source, but come
@@ -72,7 +71,7 @@ func (p *picker) pick(source Source) *document.Error {
 		}
 		p.value, p.path = child, append(p.path, segment)
 	}
-	// Text has no keys to keep or to merge at the root, so its content is meant.
+	// Keys, and merging at the root, both need a map. So if the value is a file, use its content.
 	if len(source.Keys) > 0 || len(source.Into) == 0 {
 		if err := p.enterFile(); err != nil {
 			return err
@@ -140,7 +139,7 @@ func (p *picker) keep(keys []string, skipMissing bool) *document.Error {
 	return nil
 }
 
-// missing may name segment in the safe rendering: it comes from the definition.
+// missing returns a MissingPath. Its Key may be segment, which comes from the definition and so is no secret.
 func (p *picker) missing(segment, summary string) *document.Error {
 	err := &document.Error{Kind: document.MissingPath, Key: segment, Path: append(p.path, segment), Summary: summary}
 	if p.value.Kind() == document.String && len(p.path) > 0 {

@@ -9,7 +9,7 @@ import (
 
 // flatten gives nested maps the dotted names that they will have in a
 // properties file, so that {db: {host: x}} meets db.host.
-func (r *Result) flatten(at place, n *node) *document.Error {
+func (r *Result) flatten(at location, n *node) *document.Error {
 	if n.kind() != document.Map {
 		return nil
 	}
@@ -23,18 +23,18 @@ func (r *Result) flatten(at place, n *node) *document.Error {
 	return r.reflatten(n, at)
 }
 
-func (r *Result) reflatten(n *node, at place) *document.Error {
+func (r *Result) reflatten(n *node, at location) *document.Error {
 	members := n.ordered
-	n.children, n.pointed = &children{byKey: map[string]*node{}, flat: true}, false
+	n.children, n.intoSegment = &children{byKey: map[string]*node{}, flat: true}, false
 	return r.addFlattened(n, "", members, at)
 }
 
-func (r *Result) addFlattened(flat *node, prefix string, members []*node, at place) *document.Error {
+func (r *Result) addFlattened(flat *node, prefix string, members []*node, at location) *document.Error {
 	for _, member := range members {
 		if prefix != "" {
 			member.key, member.keySpelling = prefix+member.key, document.Spelling{}
 		}
-		if err := r.spend(len(member.key)); err != nil {
+		if err := r.charge(len(member.key)); err != nil {
 			return err
 		}
 		if member.kind() == document.Map {
@@ -46,20 +46,20 @@ func (r *Result) addFlattened(flat *node, prefix string, members []*node, at pla
 			}
 			continue
 		}
-		if twin := flat.byKey[member.key]; twin != nil {
-			return failure(document.InvalidResult, "two values would have the same name in the properties file",
-				at.child(member.key).path, twin.origin, member.origin)
+		if existing := flat.byKey[member.key]; existing != nil {
+			return newError(document.InvalidResult, "two values would have the same name in the properties file",
+				at.child(member.key).path, existing.origin, member.origin)
 		}
 		flat.addMember(member)
 	}
 	return nil
 }
 
-// replaceProperties is replace within a properties file, where what is at
-// /db are the names db and db.*.
-func (r *Result) replaceProperties(dst, src *node, at place) *document.Error {
+// replaceProperties is replace within a properties file. There, replacing /db removes the names db, db.* and
+// db[*].
+func (r *Result) replaceProperties(dst, src *node, at location) *document.Error {
 	var segments []string
-	for n := src; n.pointed; n = n.ordered[0] {
+	for n := src; n.intoSegment; n = n.ordered[0] {
 		segments = append(segments, n.ordered[0].key)
 	}
 	name := strings.Join(segments, ".")
@@ -75,8 +75,8 @@ func (r *Result) replaceProperties(dst, src *node, at place) *document.Error {
 	}
 	for _, member := range src.ordered {
 		if previous := dst.byKey[member.key]; previous != nil {
-			member.beat(previous)
-			previous.become(member)
+			member.recordOverride(previous)
+			previous.replaceWith(member)
 		} else {
 			dst.addMember(member)
 		}

@@ -9,9 +9,9 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document"
 )
 
-// alignProperties gives two maps in a properties file one form where one has the
-// list hosts and the other the names hosts[0] and hosts[1].
-func (r *Result) alignProperties(dst, src *node, at place) *document.Error {
+// alignProperties brings two maps in a properties file into the same form, for when one has the list hosts and
+// the other has the names hosts[0] and hosts[1].
+func (r *Result) alignProperties(dst, src *node, at location) *document.Error {
 	for _, n := range []*node{dst, src} {
 		if err := r.flatten(at, n); err != nil {
 			return err
@@ -23,10 +23,10 @@ func (r *Result) alignProperties(dst, src *node, at place) *document.Error {
 	return r.alignLists(dst, src, at)
 }
 
-// alignLists gathers the names in indexed into a list wherever listed has one,
-// so that Options.Lists applies. Names that make no whole list, such as hosts[1]
-// alone, stand for single items, so there the list is spread into names.
-func (r *Result) alignLists(listed, indexed *node, at place) *document.Error {
+// alignLists looks at each list of listed whose items indexed has as names. If those names make a whole list,
+// it joins them into one, so that Options.Lists applies. If not, as with hosts[1] alone, they set single
+// items, so it splits the list into names instead.
+func (r *Result) alignLists(listed, indexed *node, at location) *document.Error {
 	if !slices.ContainsFunc(listed.ordered, isList) {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (r *Result) alignLists(listed, indexed *node, at place) *document.Error {
 		if member.removed || !strings.Contains(member.key, "[") {
 			continue
 		}
-		if err := r.spend(len(member.key)); err != nil {
+		if err := r.charge(len(member.key)); err != nil {
 			return err
 		}
 		if index := listIndex.FindStringIndex(member.key); index != nil {
@@ -49,9 +49,9 @@ func (r *Result) alignLists(listed, indexed *node, at place) *document.Error {
 	}
 	replacements := map[*node][]*node{}
 	for name, members := range parts {
-		list := gather(members, 0)
-		if list == nil || indexed.pointed {
-			leaves, err := r.spread(nil, name, listed.byKey[name])
+		list := joinProperties(members, 0)
+		if list == nil || indexed.intoSegment {
+			leaves, err := r.splitIntoProperties(nil, name, listed.byKey[name])
 			if err != nil {
 				return err
 			}
@@ -89,14 +89,15 @@ func (n *node) replaceMembers(replacements map[*node][]*node) {
 
 var listIndex = regexp.MustCompile(`\[(0|[1-9][0-9]{0,8})\]`)
 
-// part is a property, and what is left of its name below some place.
+// part is a property, and the rest of its name: for hosts[0].port in the list hosts, that is [0].port.
 type part struct {
 	rest string
 	node *node
 }
 
-// gather returns the one value that parts spell, or nil if there is none.
-func gather(parts []part, depth int) *node {
+// joinProperties builds the value that parts describe. It returns nil if they make none, as when an index is
+// missing.
+func joinProperties(parts []part, depth int) *node {
 	first := parts[0]
 	if len(parts) == 1 && first.rest == "" {
 		return first.node
@@ -119,7 +120,7 @@ func gather(parts []part, depth int) *node {
 	items := make([]*node, len(byIndex))
 	for i := range items {
 		if item := byIndex["["+strconv.Itoa(i)]; item != nil {
-			items[i] = gather(item, depth+1)
+			items[i] = joinProperties(item, depth+1)
 		}
 		if items[i] == nil {
 			return nil
@@ -128,16 +129,16 @@ func gather(parts []part, depth int) *node {
 	return &node{value: document.NewList(nil), origin: first.node.origin, children: &children{ordered: items}}
 }
 
-// renamed returns a copy, so that n is unchanged if gathering fails.
+// renamed returns a copy, so that n is unchanged if joinProperties fails.
 func (n *node) renamed(key string) *node {
 	renamed := *n
 	renamed.key, renamed.keySpelling = key, document.Spelling{}
 	return &renamed
 }
 
-// spread appends the leaves of n, under the names that they are written with.
-func (r *Result) spread(leaves []*node, name string, n *node) ([]*node, *document.Error) {
-	if err := r.spend(len(name)); err != nil {
+// splitIntoProperties appends the leaves of n under their property names, such as hosts[0].port.
+func (r *Result) splitIntoProperties(leaves []*node, name string, n *node) ([]*node, *document.Error) {
+	if err := r.charge(len(name)); err != nil {
 		return nil, err
 	}
 	if n.value.IsScalar() {
@@ -149,7 +150,7 @@ func (r *Result) spread(leaves []*node, name string, n *node) ([]*node, *documen
 		if isList(n) {
 			suffix = "[" + n.segment(i) + "]"
 		}
-		leaves, err = r.spread(leaves, name+suffix, n.ordered[i])
+		leaves, err = r.splitIntoProperties(leaves, name+suffix, n.ordered[i])
 	}
 	return leaves, err
 }

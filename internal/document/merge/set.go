@@ -9,27 +9,27 @@ import (
 // about conflicts. It creates missing maps, and goes on inside files. After an
 // error the Result must not be used.
 func (r *Result) Set(origin int, at document.Pointer, value *document.Value) error {
-	r.register(origin)
-	incoming, err := r.plant(Layer{Origin: origin, Value: value, Into: at, nested: true})
+	r.addOrigin(origin)
+	incoming, err := r.layerTree(Layer{Origin: origin, Value: value, Into: at, nested: true})
 	if err == nil {
-		err = r.replace(r.root, incoming, place{})
+		err = r.replace(r.root, incoming, location{})
 	}
 	if err != nil {
-		return r.locate(err)
+		return r.completeError(err)
 	}
 	return nil
 }
 
-// replace follows the pointed maps of src down dst, and replaces what they lead to.
-func (r *Result) replace(dst, src *node, at place) *document.Error {
-	if !src.pointed || dst.value.IsScalar() {
+// replace walks down dst along the `into` segments of src, and replaces the value at their end.
+func (r *Result) replace(dst, src *node, at location) *document.Error {
+	if !src.intoSegment || dst.value.IsScalar() {
 		if len(at.path) > 0 || dst.length() > 0 {
-			src.beat(dst)
+			src.recordOverride(dst)
 		}
-		if src.pointed {
+		if src.intoSegment {
 			src.file = dst.file // A file that held only a scalar stays a file.
 		}
-		dst.become(src)
+		dst.replaceWith(src)
 		return nil
 	}
 	if err := r.open(dst); err != nil {
@@ -52,22 +52,22 @@ func (r *Result) replace(dst, src *node, at place) *document.Error {
 		return nil
 	}
 	at = at.child(next.key)
-	if next.pointed {
-		if err := r.enterFile(member, next, at); err != nil {
+	if next.intoSegment {
+		if err := r.parseForPointer(member, next, at); err != nil {
 			return err
 		}
 	}
 	return r.replace(member, next, at)
 }
 
-// enterFile parses dst, if it is a file that the pointer src goes on into.
-func (r *Result) enterFile(dst, src *node, at place) *document.Error {
+// parseForPointer parses dst if it is a file, so that the pointer can continue inside it.
+func (r *Result) parseForPointer(dst, src *node, at location) *document.Error {
 	if dst.file != nil || dst.kind() != document.String {
 		return nil
 	}
 	f := r.options.formatOf(dst.key)
 	if f == format.Text {
-		return checkNotOpaque(dst, src, at)
+		return checkIntoText(dst, src, at)
 	}
 	isEmpty, err := r.parse(dst, f, at)
 	if isEmpty {

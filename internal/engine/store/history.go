@@ -21,8 +21,8 @@ type position int64
 type history struct {
 	records []*record
 	start   position
-	// forgotten is the tick of the last record that was dropped.
-	forgotten    tick
+	// compacted is the tick of the last record that was dropped.
+	compacted    tick
 	bytes, limit int
 }
 
@@ -52,12 +52,12 @@ func (h *history) trim(now time.Time) {
 		h.records[0] = nil
 		h.records = h.records[1:]
 		h.start++
-		h.forgotten = first.tick
+		h.compacted = first.tick
 		h.bytes -= first.bytes
 	}
 }
 
-// Trim forgets old history. Commits do that too, so it matters only to a quiet table.
+// Trim drops old history. Commits do that too, so it matters only to a quiet table.
 func (t *Table) Trim() {
 	t.mu.Lock()
 	defer t.mu.Unlock()

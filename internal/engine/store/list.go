@@ -74,7 +74,7 @@ func (t *Table) List(ctx context.Context, options ListOptions) (Page, error) {
 		known bool
 	)
 	if version != 0 {
-		if at, known, err = t.await(ctx, version, options.Namespace); err != nil {
+		if at, known, err = t.waitForVersion(ctx, version, options.Namespace); err != nil {
 			return Page{}, err
 		}
 	}
@@ -105,7 +105,7 @@ func (t *Table) page(at position, version Version, last token, options ListOptio
 	page := Page{ResourceVersion: version.String()}
 	countable := options.Name == "" && options.Match == nil
 	if countable && options.Limit <= 0 && options.Namespace == "" && last.Name == "" && at == t.history.end() {
-		page.Objects = t.lendAll()
+		page.Objects = t.shareAll()
 		return page
 	}
 	var picked []Object
@@ -122,7 +122,7 @@ namespaces:
 			objects = named(objects, options.Name)
 		}
 		for i, object := range objects {
-			if !options.picks(object) {
+			if !options.matches(object) {
 				continue
 			}
 			if options.Limit <= 0 || int64(len(picked)) < options.Limit {

@@ -9,8 +9,8 @@ import (
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
-// Object is one virtual object, not yet put together: two words, because there can be millions.
-// The zero Object is none.
+// Object is one virtual object. It is only two pointers, because there can be millions; the API object is
+// built when a client reads it. The zero Object means that there is none.
 type Object struct {
 	Namespace *input.Namespace
 	*entry
@@ -42,7 +42,7 @@ type Filter struct {
 	Match func(Object) bool
 }
 
-func (f Filter) picks(o Object) bool {
+func (f Filter) matches(o Object) bool {
 	return o.entry != nil && (f.Name == "" || f.Name == o.name) && (f.Match == nil || f.Match(o))
 }
 
@@ -64,9 +64,9 @@ func (o Object) sameContent(other Object) bool {
 	return o.Result.Fingerprint == other.Result.Fingerprint && o.sameIdentity(other)
 }
 
-// term is the object's share of a digest. A digest is a sum of terms, so it depends neither on the
-// order of changes nor on the replica, and a change can be taken out of it again.
-func (o Object) term() uint64 {
+// hash is what the object adds to a digest. A digest is a sum of hashes, so it depends neither on the order of
+// changes nor on the replica, and a change can be subtracted again.
+func (o Object) hash() uint64 {
 	if o.entry == nil {
 		return 0
 	}

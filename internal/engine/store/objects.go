@@ -5,16 +5,16 @@ import (
 	"sort"
 )
 
-// Objects is an immutable sequence. That of a whole table borrows each namespace's objects, so that
-// a list of a million, or a hundred such lists, cost memory only by the namespace.
+// Objects is an immutable sequence. A list of a whole table shares each namespace's slice instead of copying
+// it, so its memory grows with the namespaces and not with the objects.
 type Objects struct {
-	stretches [][]Object
-	// ends has the number of objects up to the end of each stretch.
+	chunks [][]Object
+	// ends has the number of objects up to the end of each chunk.
 	ends []int
 }
 
-func (o *Objects) add(stretch []Object) {
-	o.stretches, o.ends = append(o.stretches, stretch), append(o.ends, o.Len()+len(stretch))
+func (o *Objects) add(chunk []Object) {
+	o.chunks, o.ends = append(o.chunks, chunk), append(o.ends, o.Len()+len(chunk))
 }
 
 // Len counts the objects.
@@ -28,27 +28,27 @@ func (o Objects) Len() int {
 // At panics if there is no such object.
 func (o Objects) At(i int) Object {
 	at := sort.SearchInts(o.ends, i+1)
-	stretch := o.stretches[at]
-	return stretch[len(stretch)-(o.ends[at]-i)]
+	chunk := o.chunks[at]
+	return chunk[len(chunk)-(o.ends[at]-i)]
 }
 
 // Slice returns a copy.
-func (o Objects) Slice() []Object { return slices.Concat(o.stretches...) }
+func (o Objects) Slice() []Object { return slices.Concat(o.chunks...) }
 
-// lendAll needs only the read lock.
-func (t *Table) lendAll() Objects {
+// shareAll returns all objects without copying them. It needs only the read lock.
+func (t *Table) shareAll() Objects {
 	all := Objects{make([][]Object, 0, len(t.sorted)), make([]int, 0, len(t.sorted))}
 	for _, b := range t.sorted {
-		b.lent.Store(true)
+		b.shared.Store(true)
 		all.add(b.objects)
 	}
 	return all
 }
 
-// reclaim must come before any change to a bucket's objects.
-func (b *bucket) reclaim() {
-	if b.lent.Load() {
+// unshare copies a bucket's objects if a list may be reading them. Call it before any change to them.
+func (b *bucket) unshare() {
+	if b.shared.Load() {
 		b.objects = slices.Clone(b.objects)
-		b.lent.Store(false)
+		b.shared.Store(false)
 	}
 }

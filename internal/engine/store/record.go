@@ -17,7 +17,7 @@ type change struct {
 
 func (c change) namespace() *input.Namespace { return cmp.Or(c.after.Namespace, c.before.Namespace) }
 
-func (c change) delta() uint64 { return c.after.term() - c.before.term() }
+func (c change) delta() uint64 { return c.after.hash() - c.before.hash() }
 
 // record is one change to the object of one name, in any number of namespaces. It is immutable once
 // it is in the history, and each watcher expands it as it reads.
@@ -25,25 +25,25 @@ type record struct {
 	tick       tick
 	name       string
 	namespaces []*input.Namespace // sorted
-	// runs cover the namespaces in order. Usually there is one, so a namespace costs one word.
+	// runs cover the namespaces in order. Usually there is one, so each namespace costs only its pointer.
 	runs  []run
 	delta uint64
 	bytes int
 }
 
-// run is what happened alike in neighbouring namespaces.
+// run is a range of consecutive namespaces that had the same change. end is the index after its last.
 type run struct {
 	before, after *entry
-	// was is set if the object before was in an earlier namespace of the same name.
-	was *input.Namespace
-	end int
+	// oldNamespace is set if the namespace was deleted and created again between before and after.
+	oldNamespace *input.Namespace
+	end          int
 }
 
 // add must be given namespaces in order.
 func (r *record) add(c change) {
 	next := run{before: c.before.entry, after: c.after.entry, end: len(r.namespaces)}
 	if next.before != nil && c.before.Namespace.UID != c.namespace().UID {
-		next.was = c.before.Namespace
+		next.oldNamespace = c.before.Namespace
 	}
 	if len(r.runs) == 0 || r.runs[len(r.runs)-1] != next {
 		r.runs = append(r.runs, next)
@@ -80,7 +80,7 @@ func (s *span) take() (c change) {
 	run := runs[sort.Search(len(runs), func(i int) bool { return runs[i].end > s.from })]
 	s.from++
 	if run.before != nil {
-		c.before = Object{cmp.Or(run.was, namespace), run.before}
+		c.before = Object{cmp.Or(run.oldNamespace, namespace), run.before}
 	}
 	if run.after != nil {
 		c.after = Object{namespace, run.after}

@@ -42,8 +42,8 @@ type bucket struct {
 	namespace string
 	objects   []Object
 	digest    uint64
-	// lent means that a list may be reading objects.
-	lent atomic.Bool
+	// shared means that a list may be reading objects.
+	shared atomic.Bool
 }
 
 // NewTable returns an empty table.
@@ -114,7 +114,7 @@ func (t *Table) put(namespace, name string, next Object) (change, bool) {
 	if c.before.sameContent(next) {
 		return change{}, false
 	}
-	b.reclaim()
+	b.unshare()
 	switch {
 	case next.entry == nil:
 		b.objects = slices.Delete(b.objects, i, i+1)

@@ -8,11 +8,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// Version is a resourceVersion: a 34-bit tick, a flag, and 28 bits.
+// Version is a resourceVersion: a 34-bit tick, a flag, and 28 low bits.
 //
-// An object's version has the flag clear and carries its table's random tag, so only that table can
-// place it. A cursor, which lists, bookmarks and continue tokens carry, has the flag set and holds a
-// digest of the content, so any replica that has had the same content can go on from it.
+// In an object's version the flag is clear, and the low bits are its table's random tag, so only that table
+// can look it up. Lists, bookmarks and continue tokens have a cursor instead: the flag is set, and the low
+// bits are a digest of the content, so any replica that has had the same content can continue from it.
 type Version int64
 
 const (
@@ -41,8 +41,8 @@ func (v Version) tick() tick { return tick(v >> (lowBits + 1)) }
 
 func (v Version) isCursor() bool { return v&cursorFlag != 0 }
 
-// carries reports whether the version holds this tag or digest.
-func (v Version) carries(value uint64) bool { return v&lowMask == Version(value&lowMask) }
+// hasLowBits reports whether the version holds this tag or digest.
+func (v Version) hasLowBits(value uint64) bool { return v&lowMask == Version(value&lowMask) }
 
 func (v Version) String() string { return strconv.FormatInt(int64(v), 10) }
 

@@ -20,7 +20,7 @@ type WatchOptions struct {
 	Bookmarks         bool
 }
 
-// Watch starts a watch, which the caller must stop. A version that cannot be placed is not an
+// Watch starts a watch, which the caller must stop. A version that is not in the history is no
 // error here: as in kube-apiserver, the watcher's first answer is 410.
 func (t *Table) Watch(ctx context.Context, options WatchOptions) (*Watcher, error) {
 	version, err := parseVersion(options.ResourceVersion)
@@ -37,7 +37,7 @@ func (t *Table) Watch(ctx context.Context, options WatchOptions) (*Watcher, erro
 		present Objects
 	)
 	if version != 0 {
-		at, known, err = t.await(ctx, version, options.Namespace)
+		at, known, err = t.waitForVersion(ctx, version, options.Namespace)
 		if err != nil && (initial || !apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)) {
 			return nil, err
 		}
@@ -71,10 +71,11 @@ func (t *Table) Watch(ctx context.Context, options WatchOptions) (*Watcher, erro
 	return w, nil
 }
 
-// replayStart is where to go on from an object's version, given the position after its commit. All
-// events of a commit share that version, so the commit is sent again unless it was just one event.
+// replayStart returns where a watch from an object's version starts, given the position after its commit. All
+// events of a commit share that version, so the client may have seen only some. The commit is therefore sent
+// again, unless it had just one event.
 func (t *Table) replayStart(version Version, after position, filter Filter) (position, bool) {
-	if version.tick() <= t.history.forgotten {
+	if version.tick() <= t.history.compacted {
 		return 0, false
 	}
 	before := t.history.before(version.tick())

@@ -11,9 +11,9 @@ import (
 const (
 	// idleBookmarkInterval keeps the cursor of a quiet watch recent.
 	idleBookmarkInterval = time.Minute
-	// passedBookmarkDelay is for changes that the watch's selector passed over. Without a bookmark
-	// after them, its cursor could stay at a passing state that no other replica had.
-	passedBookmarkDelay = 500 * time.Millisecond
+	// filteredBookmarkDelay is how soon a bookmark follows changes that the watch's selector left out. Without
+	// it, the client's cursor could stay at a short-lived state that no other replica had.
+	filteredBookmarkDelay = 500 * time.Millisecond
 )
 
 // Event is one step of a watch. A bookmark has no object.
@@ -24,8 +24,8 @@ type Event struct {
 	InitialEventsEnd bool
 }
 
-// Watcher reads a table's history at its own pace. It has no queue: one that does not read costs
-// the record that it stands in, and gets 410 once the history has moved on without it.
+// Watcher reads a table's history at its own pace, and has no queue. If it stops reading, it keeps only its
+// current record in memory, and gets 410 once the history has dropped the next one.
 type Watcher struct {
 	table     *Table
 	filter    Filter
@@ -68,7 +68,7 @@ func (w *Watcher) Next(ctx context.Context) (Event, error) {
 			return event, nil
 		case !w.changes.isEmpty():
 			w.events = appendEvents(nil, w.changes.take(), w.filter, objectVersion(w.tick, w.table.tag))
-		case w.advance():
+		case w.nextRecord():
 		case w.bookmarkDue:
 			event := Event{Type: watch.Bookmark, Version: cursorVersion(w.tick, w.digest), InitialEventsEnd: w.initialEventsEnd}
 			w.bookmarkDue, w.initialEventsEnd, w.bookmarkBy = false, false, time.Now().Add(idleBookmarkInterval)
@@ -84,9 +84,9 @@ func (w *Watcher) Next(ctx context.Context) (Event, error) {
 	return Event{}, w.err
 }
 
-// advance takes up the next record. It returns false if there is none, or if the record belongs
+// nextRecord moves to the next record. It returns false if there is none, or if the record belongs
 // to a new commit and a bookmark must close the last one first.
-func (w *Watcher) advance() bool {
+func (w *Watcher) nextRecord() bool {
 	t := w.table
 	t.mu.RLock()
 	defer t.mu.RUnlock()
@@ -107,13 +107,13 @@ func (w *Watcher) advance() bool {
 	}
 	w.tick = r.tick
 	w.digest += r.deltaIn(w.filter.Namespace)
-	if soon := time.Now().Add(passedBookmarkDelay); soon.Before(w.bookmarkBy) {
+	if soon := time.Now().Add(filteredBookmarkDelay); soon.Before(w.bookmarkBy) {
 		w.bookmarkBy = soon
 	}
 	if w.filter.Name == "" || w.filter.Name == r.name {
 		w.changes = r.in(w.filter.Namespace)
 	}
-	// Pass over other namespaces' records now, so that losing those cannot end this watch.
+	// Skip other namespaces' records now, so that this watch survives if the history drops them.
 	w.behind = false
 	for i, later := range t.history.since(w.next + 1) {
 		if !later.in(w.filter.Namespace).isEmpty() {
@@ -158,7 +158,7 @@ func (w *Watcher) wake() {
 // appendEvents adds what a change looks like through a filter. An object that leaves is sent with
 // its old content and the new version, and one that is replaced by another UID leaves and enters.
 func appendEvents(events []Event, c change, filter Filter, version Version) []Event {
-	was, is := filter.picks(c.before), filter.picks(c.after)
+	was, is := filter.matches(c.before), filter.matches(c.after)
 	if was && is && c.before.sameIdentity(c.after) {
 		return append(events, Event{Type: watch.Modified, Object: c.after, Version: version})
 	}

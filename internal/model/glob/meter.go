@@ -5,8 +5,8 @@ import "slices"
 // MaxSteps is what a Meter allows: a few tenths of a second.
 const MaxSteps = 100_000_000
 
-// Meter bounds the work of matching, for patterns and strings that are both a
-// tenant's. The zero Meter is ready, and a nil one has no bound.
+// Meter limits the work of matching where a tenant controls both the patterns and the strings. The zero Meter
+// is ready to use, and a nil one has no limit.
 type Meter struct{ steps int }
 
 // Match is the package's Match until the meter is exhausted.
@@ -24,8 +24,8 @@ func (m *Meter) MatchAny(patterns []string, s string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return m.Match(pattern, s) })
 }
 
-// Exhausted reports that answers may have been wrong, so that all that was made
-// from them must be dropped.
+// Exhausted reports that the limit was reached. Match may then have missed a match, so the caller must discard
+// its work.
 func (m *Meter) Exhausted() bool { return m.steps > MaxSteps }
 
 // Steps returns the work done so far.

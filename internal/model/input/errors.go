@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// ErrUnreachable means that an answer would have to come from another cluster, which gives none.
+// ErrUnreachable means that the object is in another cluster, which does not answer.
 var ErrUnreachable = errors.New("the cluster is unreachable")
 
 // UnknownKindError means that the cluster serves no such kind that can be listed and watched.

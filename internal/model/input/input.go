@@ -15,7 +15,7 @@ import (
 // ErrPending means that an answer is still being fetched. It says nothing about whether the object exists.
 var ErrPending = errors.New("not loaded yet")
 
-// ErrSlow is ErrPending for an answer that the cluster is late with.
+// ErrSlow is an ErrPending whose request has taken longer than it should.
 var ErrSlow = fmt.Errorf("%w, and late", ErrPending)
 
 // Kind is a stored kind, at the version that is read.
@@ -40,8 +40,8 @@ var (
 	Secrets    = Kind{schema.GroupVersionKind{Version: "v1", Kind: "Secret"}, "secrets", true}
 )
 
-// Meta is the little that is kept of every object of a watched kind: enough to find it, and to
-// tell whether its payload is worth fetching.
+// Meta is the metadata that is cached for every object of a watched kind. It is enough to find the object, and
+// to tell whether its content must be fetched.
 type Meta struct {
 	Namespace       string
 	Name            string

@@ -15,7 +15,8 @@ const (
 	ReflectorPrefix  = "reflector.v1.k8s.emberstack.com/"
 )
 
-// IsInstruction reports whether an annotation is one of those tools', and no record of a write.
+// IsInstruction reports whether an annotation tells one of those tools what to do. It is false for the
+// annotations in which they record what they wrote.
 func IsInstruction(key string) bool {
 	return strings.HasPrefix(key, ReplicatorPrefix) && !strings.HasPrefix(key, ReplicatorPrefix+"replicated-") ||
 		strings.HasPrefix(key, ReflectorPrefix) && !strings.HasPrefix(key, ReflectorPrefix+"reflected-")

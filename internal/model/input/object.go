@@ -20,7 +20,8 @@ import (
 type Object struct {
 	Meta *Meta
 	Kind Kind
-	// Serial stands for this state in a key that must not keep the payload alive.
+	// Serial is unique to this Object. Cache keys hold it instead of a pointer, which would keep the content
+	// in memory.
 	Serial uint64
 
 	// Annotations are all but the last-applied configurations.
@@ -96,7 +97,7 @@ func (o *Object) setFields(raw []byte) error {
 	delete(fields, "metadata")
 	var err error
 	if o.Content, err = document.FromGo(fields); err != nil {
-		// Decoded JSON can be refused for its depth alone. That is for the reader to report, after consent.
+		// Only depth can fail here. An error would reveal the object to a definition that may not read it.
 		o.Content, o.TooDeep = document.NewMap(nil), true
 	}
 	return nil

@@ -16,22 +16,22 @@ func validateColumns(columns []v1alpha1.PrinterColumn, path *field.Path) field.E
 		parsed, err := jsonpath.Parse(column.Name, "{"+column.JSONPath+"}")
 		if err != nil {
 			errs = append(errs, field.Invalid(at, column.JSONPath, err.Error()))
-		} else if len(parsed.Root.Nodes) != 1 || multiplies(parsed.Root) {
+		} else if len(parsed.Root.Nodes) != 1 || revisitsValues(parsed.Root) {
 			errs = append(errs, field.Invalid(at, column.JSONPath, "must be one path, without .., unions or range"))
 		}
 	}
 	return errs
 }
 
-// multiplies says whether a path can visit a value more than once, which has no bound on its cost.
-func multiplies(node jsonpath.Node) bool {
+// revisitsValues reports whether a path can visit a value more than once, which has no bound on its cost.
+func revisitsValues(node jsonpath.Node) bool {
 	switch node := node.(type) {
 	case *jsonpath.RecursiveNode, *jsonpath.UnionNode, *jsonpath.IdentifierNode:
 		return true
 	case *jsonpath.ListNode:
-		return slices.ContainsFunc(node.Nodes, multiplies)
+		return slices.ContainsFunc(node.Nodes, revisitsValues)
 	case *jsonpath.FilterNode:
-		return multiplies(node.Left) || multiplies(node.Right)
+		return revisitsValues(node.Left) || revisitsValues(node.Right)
 	}
 	return false
 }

@@ -21,9 +21,9 @@ func Compile(group *v1alpha1.VirtualGroup, known ...*Kind) ([]*Kind, error) {
 	}
 	var (
 		usable   []*Kind
-		faults   field.ErrorList
+		allErrs  field.ErrorList
 		versions = Versions(group)
-		taken    = names{}
+		taken    = nameOwners{}
 	)
 	for i := range group.Spec.Kinds {
 		declared := group.Spec.Kinds[i].DeepCopy()
@@ -34,14 +34,15 @@ func Compile(group *v1alpha1.VirtualGroup, known ...*Kind) ([]*Kind, error) {
 		if kind == nil {
 			kind, errs = compileKind(group.Name, versions, declared, path)
 		}
-		// A broken kind holds its names too, so that mending it takes none from a kind that is served.
-		if errs = append(errs, taken.claim(kind, path)...); len(errs) > 0 {
-			faults = append(faults, errs...)
+		// An invalid kind keeps its names, so that fixing it later cannot take a name from a kind that is served.
+		errs = append(errs, taken.add(kind, path)...)
+		if len(errs) > 0 {
+			allErrs = append(allErrs, errs...)
 			continue
 		}
 		usable = append(usable, kind)
 	}
-	return usable, faults.ToAggregate()
+	return usable, allErrs.ToAggregate()
 }
 
 // Versions lists a group's versions in Kubernetes' order of preference: v2, v1, v1beta1, v1alpha1.
@@ -84,14 +85,14 @@ func compileKind(group string, versions []string, declared *v1alpha1.VirtualKind
 	return kind, sorted(append(errs, validateColumns(kind.Columns, path.Child("additionalPrinterColumns"))...))
 }
 
-// names maps each name that clients could look a kind up by to that kind.
-type names map[string]string
+// nameOwners maps each name that clients could look a kind up by to that kind.
+type nameOwners map[string]string
 
-func (n names) claim(kind *Kind, path *field.Path) field.ErrorList {
+func (n nameOwners) add(kind *Kind, path *field.Path) field.ErrorList {
 	wanted := append([]string{kind.Kind, kind.ListKind(), kind.Plural, kind.Singular()}, kind.ShortNames...)
 	for _, name := range wanted {
-		if holder, ok := n[name]; ok {
-			return field.ErrorList{field.Invalid(path, name, "this name is already in use by the kind "+holder)}
+		if owner, ok := n[name]; ok {
+			return field.ErrorList{field.Invalid(path, name, "this name is already in use by the kind "+owner)}
 		}
 	}
 	for _, name := range wanted {

@@ -55,7 +55,7 @@ func (s *dataSchema) pruneAndDefault(data []byte) ([]byte, field.ErrorList) {
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.structural)
 
 	tooLong := field.ErrorList{field.TooLong(dataPath, nil, maxDataBytes)}
-	if room := sizeBudget(maxDataBytes); !room.fitsDefaulted(object["data"], new(s.structural.Properties["data"])) {
+	if budget := sizeBudget(maxDataBytes); !budget.fitsDefaulted(object["data"], new(s.structural.Properties["data"])) {
 		return nil, tooLong
 	}
 	defaulting.Default(object, s.structural)

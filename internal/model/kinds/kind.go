@@ -10,7 +10,7 @@ import (
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
-// Kind is a virtual kind. It is immutable, and its pointer is its identity.
+// Kind is a virtual kind. It is immutable, so kinds are compared by pointer.
 type Kind struct {
 	schema.GroupKind
 	Plural     string

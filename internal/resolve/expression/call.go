@@ -12,7 +12,7 @@ import (
 	"github.com/google/cel-go/interpreter"
 )
 
-// meteredCall is a function call that is paid for before it is made.
+// meteredCall charges the meter for a function call, and then makes the call.
 type meteredCall struct {
 	id       int64
 	function string
@@ -55,14 +55,14 @@ func (c *meteredCall) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	case "findAll":
 		return c.findAll(m, args)
 	case mapInsertFunction:
-		// Of several keys that are taken, the error must always name the same one.
+		// If several keys are duplicates, every replica must name the same one in its error.
 		args[1] = inKeyOrder(args[1])
 	}
 	m.chargeCall(c.function, args)
 	result := c.invoke(args)
 	switch c.function {
 	case operators.Add:
-		return flat(result)
+		return copyList(result)
 	case "getQuery":
 		m.chargeDeep(result)
 	}
@@ -82,7 +82,7 @@ func (c *meteredCall) invoke(args []ref.Val) ref.Val {
 	return types.NewErr("no such overload: %s", c.function)
 }
 
-// findAll may scan the rest of the text for each match, so it stops at as many as the budget pays for.
+// findAll may scan the rest of the text for each match, so it asks for no more matches than the budget allows.
 func (c *meteredCall) findAll(m *meter, args []ref.Val) ref.Val {
 	text, isText := args[0].(types.String)
 	pattern, isPattern := args[1].(types.String)
@@ -94,7 +94,7 @@ func (c *meteredCall) findAll(m *meter, args []ref.Val) ref.Val {
 		return types.NewErr("no such overload: %s", c.function)
 	}
 	// Unlike find and matches, findAll copies the positions of all groups at each step. Every 50 groups
-	// count as one more pass over the text, and the 100 pays for the memory that holds the positions.
+	// count as one more pass over the text, and the 100 stands for the memory that holds the positions.
 	passes := strings.Count(string(pattern), "(") / 50
 	scan := m.chargeRegex(string(pattern), len(text)+passes*(len(text)+100))
 	if affordable := types.Int(m.remaining/scan + 1); wanted < 0 || wanted > affordable {
@@ -106,8 +106,9 @@ func (c *meteredCall) findAll(m *meter, args []ref.Val) ref.Val {
 	return matches
 }
 
-// flat copies a sum of lists, which CEL keeps as a tree that is slower to read with each term.
-func flat(value ref.Val) ref.Val {
+// copyList copies the result of list + list. CEL keeps that as a tree, which is slower to read with each
+// further +.
+func copyList(value ref.Val) ref.Val {
 	list, isList := value.(traits.Lister)
 	if _, isAccumulator := value.(traits.MutableLister); !isList || isAccumulator {
 		return value

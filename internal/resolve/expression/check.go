@@ -19,7 +19,7 @@ type checker struct {
 	uses map[string]bool
 }
 
-// check takes the variables of the loops around node.
+// check checks node and its children. locals are the variables of the loops around it.
 func (c *checker) check(node ast.Expr, locals []string) error {
 	switch node.Kind() {
 	case ast.IdentKind:
@@ -46,7 +46,7 @@ func (c *checker) check(node ast.Expr, locals []string) error {
 		}
 		return c.checkAll(append(locals, loop.IterVar(), loop.IterVar2(), loop.AccuVar()), loop.LoopCondition(), loop.LoopStep(), loop.Result())
 	case ast.StructKind:
-		return c.fault(node, "message literals are not supported; write a map")
+		return c.errorAt(node, "message literals are not supported; write a map")
 	}
 	return nil
 }
@@ -64,11 +64,11 @@ func (c *checker) checkName(node ast.Expr, locals []string) error {
 	name := strings.TrimPrefix(node.AsIdent(), ".")
 	isVariable := slices.Contains(c.variables, name)
 	if isVariable {
-		// Also where a loop's variable hides it, since secrecy must never miss a use.
+		// Even if a loop's variable shadows it: a missed use could let a secret pass as public.
 		c.uses[name] = true
 	}
 	if !isVariable && !slices.Contains(locals, node.AsIdent()) && !c.isType(name) {
-		return c.fault(node, "there is no variable %s; there are %s", name, strings.Join(c.variables, ", "))
+		return c.errorAt(node, "there is no variable %s; there are %s", name, strings.Join(c.variables, ", "))
 	}
 	return nil
 }
@@ -94,12 +94,12 @@ func (c *checker) checkCall(node ast.Expr, locals []string) error {
 	}
 	function := c.base.functions[name]
 	if function == nil {
-		return c.fault(node, "there is no function %s", name)
+		return c.errorAt(node, "there is no function %s", name)
 	}
 	if !slices.ContainsFunc(function.OverloadDecls(), func(overload *decls.OverloadDecl) bool {
 		return overload.IsMemberFunction() == isMethod && len(overload.ArgTypes()) == len(args)
 	}) {
-		return c.fault(node, "the function %s is not called like this; check the number of arguments, and whether it is a method", name)
+		return c.errorAt(node, "the function %s is not called like this; check the number of arguments, and whether it is a method", name)
 	}
 	return nil
 }
@@ -120,6 +120,6 @@ func dottedName(node ast.Expr) (string, bool) {
 	return "", false
 }
 
-func (c *checker) fault(node ast.Expr, format string, args ...any) error {
+func (c *checker) errorAt(node ast.Expr, format string, args ...any) error {
 	return errorAt(c.tree.SourceInfo().GetStartLocation(node.ID()), fmt.Sprintf(format, args...))
 }

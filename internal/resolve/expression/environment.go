@@ -25,8 +25,8 @@ type environment struct {
 	overloads map[string]*functions.Overload
 }
 
-// baseEnvironment has the libraries of Kubernetes' own, which cannot be used as it is: it forces
-// the stock cost tracker (see meter).
+// baseEnvironment has the same libraries as Kubernetes' environment. That one cannot be used, because it
+// always turns on cel-go's cost tracker (see meter).
 var baseEnvironment = sync.OnceValues(func() (*environment, error) {
 	same := cel.TypeParamType("T")
 	env, err := cel.NewEnv(
@@ -49,8 +49,8 @@ var baseEnvironment = sync.OnceValues(func() (*environment, error) {
 			cel.Overload("urlEncode_string", []*cel.Type{cel.StringType}, cel.StringType, cel.UnaryBinding(urlEncode))),
 		cel.Function(rangeFunction,
 			cel.Overload(rangeFunction+"_any", []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(inKeyOrder))),
-		cel.Function(weighFunction,
-			cel.Overload(weighFunction+"_any", []*cel.Type{same}, same, cel.UnaryBinding(func(v ref.Val) ref.Val { return v }))),
+		cel.Function(chargeFunction,
+			cel.Overload(chargeFunction+"_any", []*cel.Type{same}, same, cel.UnaryBinding(func(v ref.Val) ref.Val { return v }))),
 		cel.Function(stepFunction,
 			cel.Overload(stepFunction+"_any", []*cel.Type{cel.IntType, same}, same,
 				cel.BinaryBinding(func(_, condition ref.Val) ref.Val { return condition }))),

@@ -64,11 +64,11 @@ func NewScope(variables ...string) (*Scope, error) {
 type Program struct {
 	program cel.Program
 	uses    map[string]bool
-	// baseCost pays for each node once; loops pay again for each round.
+	// baseCost counts each node once. A loop's body is charged again for each iteration.
 	baseCost int
 }
 
-// Compile parses and checks an expression, in time that follows its length. Its error quotes only the expression.
+// Compile parses and checks an expression, in time proportional to its length. Its error quotes only the expression.
 func (s *Scope) Compile(text string) (*Program, error) {
 	parsed, issues := s.base.cel.Parse(text)
 	if issues.Err() != nil {
@@ -105,7 +105,7 @@ func (p *Program) Eval(variables Variables, budget int) (value *document.Value, 
 	m := &meter{remaining: budget}
 	defer func() {
 		if m.remaining < 0 {
-			_ = recover() // The meter's own, if it struck outside of the interpreter.
+			_ = recover() // The meter panics, and outside the interpreter nothing else recovers that.
 			value, err = nil, ErrCostLimit
 		}
 		cost = budget - m.remaining
@@ -128,7 +128,7 @@ const meterVariable = "@meter"
 
 type activation struct {
 	variables Variables
-	// uses is enforced, since callers judge by it whether a value is secret.
+	// Only the variables in uses can be read, since callers decide from it whether a value is secret.
 	uses  map[string]bool
 	meter *meter
 }

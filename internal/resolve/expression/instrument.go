@@ -11,10 +11,10 @@ import (
 const (
 	// rangeFunction gives a loop its items, those of a map in key order.
 	rangeFunction = "@range"
-	// stepFunction charges for one round of a loop.
+	// stepFunction charges for one iteration of a loop.
 	stepFunction = "@step"
-	// weighFunction charges for a value that is hashed, or that an error would quote.
-	weighFunction = "@weigh"
+	// chargeFunction charges for a value that is hashed, or that an error would quote.
+	chargeFunction = "@charge"
 )
 
 func instrument(tree *ast.AST, variables map[string]bool) {
@@ -32,17 +32,17 @@ func instrument(tree *ast.AST, variables map[string]bool) {
 			r.loop(node)
 		case ast.CallKind:
 			if call := node.AsCall(); call.FunctionName() == operators.Index || call.FunctionName() == operators.OptIndex {
-				r.weigh(call.Args()[1])
+				r.chargeFor(call.Args()[1])
 			}
 		case ast.ListKind:
 			for _, index := range node.AsList().OptionalIndices() {
-				r.weigh(node.AsList().Elements()[index])
+				r.chargeFor(node.AsList().Elements()[index])
 			}
 		case ast.MapKind:
 			for _, entry := range node.AsMap().Entries() {
-				r.weigh(entry.AsMapEntry().Key())
+				r.chargeFor(entry.AsMapEntry().Key())
 				if entry.AsMapEntry().IsOptional() {
-					r.weigh(entry.AsMapEntry().Value())
+					r.chargeFor(entry.AsMapEntry().Value())
 				}
 			}
 		}
@@ -63,21 +63,21 @@ func (r *rewriter) call(function string, args ...ast.Expr) ast.Expr {
 	return r.NewCall(r.nextID(), function, args...)
 }
 
-func (r *rewriter) weigh(node ast.Expr) {
+func (r *rewriter) chargeFor(node ast.Expr) {
 	if node.Kind() != ast.LiteralKind {
 		inner := r.NewUnspecifiedExpr(r.nextID())
 		inner.SetKindCase(node)
-		node.SetKindCase(r.call(weighFunction, inner))
+		node.SetKindCase(r.call(chargeFunction, inner))
 	}
 }
 
 func (r *rewriter) loop(node ast.Expr) {
 	loop := node.AsComprehension()
-	roundCost := r.NewLiteral(r.nextID(), types.Int(staticCost(loop.LoopStep())))
+	iterationCost := r.NewLiteral(r.nextID(), types.Int(staticCost(loop.LoopStep())))
 	node.SetKindCase(r.NewComprehensionTwoVar(node.ID(),
 		r.call(rangeFunction, loop.IterRange()), loop.IterVar(), loop.IterVar2(),
 		loop.AccuVar(), loop.AccuInit(),
-		r.call(stepFunction, roundCost, loop.LoopCondition()), loop.LoopStep(), loop.Result()))
+		r.call(stepFunction, iterationCost, loop.LoopCondition()), loop.LoopStep(), loop.Result()))
 }
 
 // staticCost is one for each node, and more for long literals and field names.

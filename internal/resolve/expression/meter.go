@@ -91,12 +91,12 @@ func shallowCost(value ref.Val) int {
 	case types.Bytes:
 		return len(value) / bytesPerUnit
 	case traits.Sizer:
-		return count(value.Size())
+		return intOf(value.Size())
 	}
 	return 0
 }
 
-func count(value ref.Val) int {
+func intOf(value ref.Val) int {
 	number, _ := value.(types.Int)
 	return int(min(max(number, 0), 1<<30))
 }
@@ -106,7 +106,7 @@ func textOf(value ref.Val) string {
 	return string(text)
 }
 
-// chargeCall pays for reading all of the arguments, unless the function is known to do less or more.
+// chargeCall charges for reading all of the arguments, unless the function is known to do less or more.
 func (m *meter) chargeCall(function string, args []ref.Val) {
 	if !m.chargeCheapCall(function, args) {
 		costs := make([]int, len(args))
@@ -117,12 +117,14 @@ func (m *meter) chargeCall(function string, args []ref.Val) {
 	}
 }
 
+// chargeCheapCall charges for a function that reads only a part of its arguments. It returns false for any
+// other.
 func (m *meter) chargeCheapCall(function string, args []ref.Val) bool {
 	switch function {
 	case operators.NotStrictlyFalse, overloads.TypeConvertDyn, overloads.TypeConvertType,
 		"optional.of", "optional.ofNonZeroValue", "hasValue", "value", "first", "last":
 	case stepFunction:
-		m.charge(count(args[0]))
+		m.charge(intOf(args[0]))
 	case overloads.Size:
 		m.charge(len(textOf(args[0])) / (10 * bytesPerUnit))
 	case rangeFunction:
@@ -155,11 +157,12 @@ func (m *meter) chargeCheapCall(function string, args []ref.Val) bool {
 	return true
 }
 
-// chargeCostlyCall pays for what a function does beyond reading its arguments, which cost costs.
+// chargeCostlyCall charges for what a function does beyond reading its arguments. costs[i] is the cost of
+// args[i].
 func (m *meter) chargeCostlyCall(function string, args []ref.Val, costs []int) {
 	switch function {
 	case "lists.range":
-		m.charge(count(args[0]))
+		m.charge(intOf(args[0]))
 	case "sets.contains", "sets.intersects", "sets.equivalent":
 		m.charge(min(costs[0]*shallowCost(args[1]), costs[1]*shallowCost(args[0])))
 		m.chargeListSearch(args[0], costs[1])
@@ -226,7 +229,7 @@ func occurrences(args []ref.Val, limitIndex int) int {
 	found := strings.Count(textOf(args[0]), textOf(args[1]))
 	if len(args) > limitIndex {
 		if limit, ok := args[limitIndex].(types.Int); ok && limit >= 0 {
-			return min(found, count(limit))
+			return min(found, intOf(limit))
 		}
 	}
 	return found
@@ -243,7 +246,7 @@ func quantityDigits(text string) int {
 	return digits
 }
 
-// chargeRegex pays for compiling a pattern and for one scan of a text, and returns what a scan costs.
+// chargeRegex charges for compiling a pattern and for one scan of a text, and returns what a scan costs.
 func (m *meter) chargeRegex(pattern string, textLength int) (scan int) {
 	m.charge(10 + 2*len(pattern) + 500*(strings.Count(pattern, `\p`)+strings.Count(pattern, `\P`)))
 	if strings.Contains(pattern, "(?") {

@@ -114,7 +114,7 @@ var reviewedOverloads = map[string]string{
 		quantity_compare_to quantity_is_greater_than quantity_is_less_than quantity_sign
 		quantity_get_float quantity_get_int quantity_is_integer`,
 
-	"the meter's own": `@range_any @step_any @weigh_any`,
+	"the meter's own": `@range_any @step_any @charge_any`,
 }
 
 // reviewedMacros expand to loops, which the meter charges for, and write each argument out only once.

@@ -28,9 +28,9 @@ type PerUser struct {
 // Filter answers 429 to a request for objects that would take its user over a cap. It must come after
 // authentication. Discovery, OpenAPI and health are never capped: the aggregator depends on them.
 func (p PerUser) Filter(next http.Handler, serializer runtime.NegotiatedSerializer) http.Handler {
-	requests := &counter{noun: "requests", limit: p.Requests, held: map[string]int{}}
-	watches := &counter{noun: "watches", limit: p.Watches, held: map[string]int{}}
-	costly := &counter{noun: "explanations and unstreamed lists", limit: min(p.Requests, costlyRequests), held: map[string]int{}}
+	requests := &counter{noun: "requests", limit: p.Requests, inFlight: map[string]int{}}
+	watches := &counter{noun: "watches", limit: p.Watches, inFlight: map[string]int{}}
+	costly := &counter{noun: "explanations and unstreamed lists", limit: min(p.Requests, costlyRequests), inFlight: map[string]int{}}
 
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		info, hasInfo := request.RequestInfoFrom(req.Context())
@@ -39,18 +39,18 @@ func (p PerUser) Filter(next http.Handler, serializer runtime.NegotiatedSerializ
 			next.ServeHTTP(w, req)
 			return
 		}
-		slots, tenant := requests, tenantOf(caller)
+		limiter, tenant := requests, tenantOf(caller)
 		if info.Verb == "watch" {
-			slots = watches
+			limiter = watches
 		} else if isCostly(info, req) {
-			slots = costly
+			limiter = costly
 		}
-		if !slots.acquire(tenant) {
-			err := errors.NewTooManyRequests(fmt.Sprintf("too many %s at once: the limit is %d for %s", slots.noun, slots.limit, tenant), 1)
+		if !limiter.acquire(tenant) {
+			err := errors.NewTooManyRequests(fmt.Sprintf("too many %s at once: the limit is %d for %s", limiter.noun, limiter.limit, tenant), 1)
 			responsewriters.ErrorNegotiated(err, serializer, schema.GroupVersion{Version: "v1"}, w, req)
 			return
 		}
-		defer slots.release(tenant)
+		defer limiter.release(tenant)
 		next.ServeHTTP(w, req)
 	})
 }
@@ -60,9 +60,9 @@ const costlyRequests = 2
 
 // isCostly is true for an explanation, which merges again, and for a list that is built whole before it is sent.
 func isCostly(info *request.RequestInfo, req *http.Request) bool {
-	whole := strings.Contains(strings.ToLower(strings.Join(req.Header.Values("Accept"), ",")), "yaml") ||
+	unstreamed := strings.Contains(strings.ToLower(strings.Join(req.Header.Values("Accept"), ",")), "yaml") ||
 		slices.Contains(req.URL.Query()["includeObject"], string(metav1.IncludeObject))
-	return info.Subresource != "" || info.Verb == "list" && whole
+	return info.Subresource != "" || info.Verb == "list" && unstreamed
 }
 
 // isControlPlane is true for those whom kube-apiserver's own flow control exempts or puts first.
@@ -85,24 +85,24 @@ type counter struct {
 	noun  string
 	limit int
 
-	mu   sync.Mutex
-	held map[string]int
+	mu       sync.Mutex
+	inFlight map[string]int
 }
 
 func (c *counter) acquire(tenant string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.held[tenant] >= c.limit {
+	if c.inFlight[tenant] >= c.limit {
 		return false
 	}
-	c.held[tenant]++
+	c.inFlight[tenant]++
 	return true
 }
 
 func (c *counter) release(tenant string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.held[tenant]--; c.held[tenant] == 0 {
-		delete(c.held, tenant)
+	if c.inFlight[tenant]--; c.inFlight[tenant] == 0 {
+		delete(c.inFlight, tenant)
 	}
 }

@@ -45,7 +45,7 @@ func routes(gv schema.GroupVersion, served []*kinds.Kind) (*restful.WebService, 
 		}
 		ws.Route(read(collection+"/{name}", "get", "readNamespaced"+kind.Kind, gvk, gvk).
 			Param(namespace).Param(name).Doc("read the specified " + kind.Kind))
-		// The verb comes first and differs, so that no kind's name can make this operation's ID again.
+		// The ID starts with get, not read, so that it cannot collide with that of a kind named <Kind>Explanation.
 		ws.Route(read(collection+"/{name}/"+registry.ExplanationSubresource, "get", "getNamespaced"+kind.Kind+"Explanation", explanationKind, explanationKind).
 			Param(namespace).Param(name).Doc("read where each field of the specified " + kind.Kind + " came from"))
 	}

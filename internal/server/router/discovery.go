@@ -21,15 +21,15 @@ func (r *Router) rootDiscovery(groups []Group, versions map[schema.GroupVersion]
 	for _, group := range groups {
 		legacy.AddGroup(apiGroup(group))
 	}
-	whole := aggregated.NewResourceManager("apis")
+	aggregatedHandler := aggregated.NewResourceManager("apis")
 	for gv, served := range versions {
 		resources, err := endpoints.ConvertGroupVersionIntoToDiscovery(served.ListAPIResources())
 		utilruntime.Must(err) // only for a subresource without its parent
-		whole.AddGroupVersion(gv.Group, apidiscoveryv2.APIVersionDiscovery{
+		aggregatedHandler.AddGroupVersion(gv.Group, apidiscoveryv2.APIVersionDiscovery{
 			Version: gv.Version, Resources: resources, Freshness: apidiscoveryv2.DiscoveryFreshnessCurrent,
 		})
 	}
-	return aggregated.WrapAggregatedDiscoveryToHandler(legacy, whole, nil)
+	return aggregated.WrapAggregatedDiscoveryToHandler(legacy, aggregatedHandler, nil)
 }
 
 func apiGroup(group Group) metav1.APIGroup {
@@ -42,7 +42,7 @@ func apiGroup(group Group) metav1.APIGroup {
 }
 
 // ListAPIResources gives no category, so that "kubectl get all" stays clean, and no delete verb,
-// so that the garbage collector, quota and backup tools pass these resources by.
+// so that the garbage collector, quota and backup tools ignore these resources.
 func (v *groupVersion) ListAPIResources() []metav1.APIResource {
 	resources := []metav1.APIResource{}
 	for _, kind := range v.kinds {

@@ -62,7 +62,7 @@ func openAPIV2Handler(versions map[schema.GroupVersion]*groupVersion) http.Handl
 
 // serveOpenAPIV3Root gives URLs without the usual content hash. The aggregator keeps this index for
 // a minute, and clients cache a hashed URL for ever, so a changed schema would stay hidden that long.
-func serveOpenAPIV3Root(t *table, w http.ResponseWriter, _ *http.Request) {
+func serveOpenAPIV3Root(t *routingTable, w http.ResponseWriter, _ *http.Request) {
 	root := handler3.OpenAPIV3Discovery{Paths: map[string]handler3.OpenAPIV3DiscoveryGroupVersion{}}
 	for gv := range t.versions {
 		root.Paths[openAPIV3Key(gv)] = handler3.OpenAPIV3DiscoveryGroupVersion{ServerRelativeURL: openAPIV3Prefix + openAPIV3Key(gv)}
@@ -70,7 +70,7 @@ func serveOpenAPIV3Root(t *table, w http.ResponseWriter, _ *http.Request) {
 	responsewriters.WriteRawJSON(http.StatusOK, root, w)
 }
 
-func (r *Router) serveOpenAPIV3(t *table, w http.ResponseWriter, req *http.Request) {
+func (r *Router) serveOpenAPIV3(t *routingTable, w http.ResponseWriter, req *http.Request) {
 	parts := strings.Split(strings.TrimPrefix(req.URL.Path, openAPIV3Prefix), "/")
 	if len(parts) != 3 || parts[0] != "apis" || parts[1] == "" {
 		r.fail(w, req, errNotFound)

@@ -29,7 +29,7 @@ type Group struct {
 	Kinds    []*kinds.Kind
 }
 
-// Router answers from a table that is swapped whole, so that discovery, OpenAPI and objects always agree.
+// Router answers from a routing table that is swapped whole, so that discovery, OpenAPI and objects always agree.
 type Router struct {
 	Serializer runtime.NegotiatedSerializer
 	// Reader gives a kind's objects.
@@ -39,29 +39,29 @@ type Router struct {
 	// Routed says whether a group version that is not served must still have a discovery document.
 	Routed func(schema.GroupVersion) bool
 
-	table atomic.Pointer[table]
+	current atomic.Pointer[routingTable]
 }
 
 // Publish replaces the groups, and ends the watches of each kind that changed or went. Calls must not overlap.
 func (r *Router) Publish(groups []Group) {
-	previous := cmp.Or(r.table.Load(), &table{})
-	next := r.newTable(groups, previous)
-	r.table.Store(next)
-	previous.retire(next)
+	previous := cmp.Or(r.current.Load(), &routingTable{})
+	next := r.newRoutingTable(groups, previous)
+	r.current.Store(next)
+	previous.endWatches(next)
 }
 
 // Install adds the router's paths to the server's mux.
 func (r *Router) Install(paths *mux.PathRecorderMux) {
 	paths.Handle("/apis", r.whenReady(r.serveAPIs))
 	paths.HandlePrefix("/apis/", r.whenReady(r.serveAPIs))
-	paths.Handle("/openapi/v2", r.whenReady(func(t *table, w http.ResponseWriter, req *http.Request) { t.openAPIV2.ServeHTTP(w, req) }))
+	paths.Handle("/openapi/v2", r.whenReady(func(t *routingTable, w http.ResponseWriter, req *http.Request) { t.openAPIV2.ServeHTTP(w, req) }))
 	paths.Handle("/openapi/v3", r.whenReady(serveOpenAPIV3Root))
 	paths.HandlePrefix("/openapi/v3/", r.whenReady(r.serveOpenAPIV3))
 }
 
-func (r *Router) whenReady(serve func(*table, http.ResponseWriter, *http.Request)) http.Handler {
+func (r *Router) whenReady(serve func(*routingTable, http.ResponseWriter, *http.Request)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		t := r.table.Load()
+		t := r.current.Load()
 		if t == nil || !r.Ready() {
 			r.fail(w, req, errors.NewTooManyRequests("this kubemirage replica is still starting", 1))
 			return
@@ -70,7 +70,7 @@ func (r *Router) whenReady(serve func(*table, http.ResponseWriter, *http.Request
 	})
 }
 
-func (r *Router) serveAPIs(t *table, w http.ResponseWriter, req *http.Request) {
+func (r *Router) serveAPIs(t *routingTable, w http.ResponseWriter, req *http.Request) {
 	parts := strings.SplitN(strings.Trim(req.URL.Path, "/"), "/", 4) // apis, group, version, the rest
 	if len(parts) < 4 && req.Method != http.MethodGet && req.Method != http.MethodHead {
 		r.fail(w, req, errors.NewGenericServerResponse(http.StatusMethodNotAllowed, "", schema.GroupResource{}, "", "", 0, false))
@@ -88,7 +88,7 @@ func (r *Router) serveAPIs(t *table, w http.ResponseWriter, req *http.Request) {
 	}
 }
 
-func (r *Router) serveVersion(t *table, gv schema.GroupVersion, isDiscovery bool, w http.ResponseWriter, req *http.Request) {
+func (r *Router) serveVersion(t *routingTable, gv schema.GroupVersion, isDiscovery bool, w http.ResponseWriter, req *http.Request) {
 	served := t.versions[gv]
 	if served == nil && !r.Routed(gv) {
 		// The aggregator sends only what is registered, so either it or this replica is a moment behind.

@@ -13,16 +13,16 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/registry"
 )
 
-// table is everything that is served at one moment. It shares what is unchanged with the one before.
-type table struct {
+// routingTable is everything that is served at one moment. It shares what is unchanged with the one before.
+type routingTable struct {
 	root      http.Handler
 	groups    map[string]http.Handler
 	versions  map[schema.GroupVersion]*groupVersion
 	openAPIV2 http.Handler
 }
 
-func (r *Router) newTable(groups []Group, previous *table) *table {
-	t := &table{groups: map[string]http.Handler{}, versions: map[schema.GroupVersion]*groupVersion{}}
+func (r *Router) newRoutingTable(groups []Group, previous *routingTable) *routingTable {
+	t := &routingTable{groups: map[string]http.Handler{}, versions: map[schema.GroupVersion]*groupVersion{}}
 	for _, group := range groups {
 		t.groups[group.Name] = discovery.NewAPIGroupHandler(r.Serializer, apiGroup(group))
 		for _, version := range group.Versions {
@@ -35,12 +35,12 @@ func (r *Router) newTable(groups []Group, previous *table) *table {
 	return t
 }
 
-// retire ends the watches of the resources that are not in the next table.
-func (t *table) retire(next *table) {
+// endWatches ends the watches of the resources that are not in the next table.
+func (t *routingTable) endWatches(next *routingTable) {
 	for gv, version := range t.versions {
 		for plural, old := range version.resources {
 			if next.versions[gv].resource(plural) != old {
-				old.retire()
+				old.endWatches()
 			}
 		}
 	}
@@ -79,16 +79,16 @@ func (v *groupVersion) resource(plural string) *resource {
 type resource struct {
 	kind    *kinds.Kind
 	handler http.Handler
-	// lifetime ends when retire is called.
-	lifetime context.Context
-	retire   context.CancelFunc
+	// lifetime ends when endWatches is called.
+	lifetime   context.Context
+	endWatches context.CancelFunc
 }
 
 func (r *Router) newResource(gv schema.GroupVersion, kind *kinds.Kind) *resource {
 	described := registry.Kind{GroupVersionKind: gv.WithKind(kind.Kind), Plural: kind.Plural, Columns: kind.Columns}
-	made := &resource{kind: kind, handler: registry.NewHandler(described, r.Reader(kind))}
-	made.lifetime, made.retire = context.WithCancel(context.Background())
-	return made
+	created := &resource{kind: kind, handler: registry.NewHandler(described, r.Reader(kind))}
+	created.lifetime, created.endWatches = context.WithCancel(context.Background())
+	return created
 }
 
 func (r *resource) serve(info *request.RequestInfo, w http.ResponseWriter, req *http.Request) {

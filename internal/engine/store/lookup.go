@@ -19,40 +19,41 @@ const (
 	RetryAfterSeconds = 1
 )
 
-// placement is how well a version is known here.
-type placement int
+// lookupResult says whether a version's state is in this table's history.
+type lookupResult int
 
 const (
-	unknown placement = iota
-	// passed means that this table had the content, but had left it by the version's tick. Either
-	// it ran ahead of the version's replica, or it lags and the same content is about to return.
-	passed
-	placed
+	versionUnknown lookupResult = iota
+	// versionSuperseded means that this table had the version's content, but changed it before the version's
+	// tick. Either it is ahead of the replica that issued the version, or it is behind and will have that
+	// content again.
+	versionSuperseded
+	versionFound
 )
 
-// await finds the state that a client's version stands for, and waits if it may still arrive. It
-// returns false only once this table is known to be at least as new as the version. A table that
-// may be behind answers 429 instead, or a relist here would show deletions that did not happen.
-func (t *Table) await(ctx context.Context, version Version, namespace string) (position, bool, error) {
+// waitForVersion finds the position of a client's version, and waits if that state may still arrive. It
+// returns false only once this table is known to be at least as new as the version. A table that may be behind
+// answers 429 instead, because a client that listed again here would see objects vanish.
+func (t *Table) waitForVersion(ctx context.Context, version Version, namespace string) (position, bool, error) {
 	issued := version.tick().start()
 	if time.Until(issued) > maxLag {
 		return 0, false, tooLarge(version)
 	}
 	for deadline := time.Now().Add(maxLag + usualLag); ; {
-		at, how := t.place(version, namespace)
-		patience := usualLag
-		if how == unknown && version.isCursor() {
-			patience = maxLag
+		at, result := t.lookup(version, namespace)
+		maxWait := usualLag
+		if result == versionUnknown && version.isCursor() {
+			maxWait = maxLag
 		}
-		final := how == placed
-		if !final && time.Since(issued) > patience && t.caughtUp(namespace, issued.Add(usualLag)) {
+		final := result == versionFound
+		if !final && time.Since(issued) > maxWait && t.caughtUp(namespace, issued.Add(usualLag)) {
 			t.Flush()
-			at, how = t.place(version, namespace)
+			at, result = t.lookup(version, namespace)
 			final = true
 		}
 		if final {
 			t.advanceTo(version.tick())
-			return at, how != unknown, nil
+			return at, result != versionUnknown, nil
 		}
 		if time.Now().After(deadline) {
 			return 0, false, apierrors.NewTooManyRequests("this replica has not caught up with resourceVersion "+version.String(), RetryAfterSeconds)
@@ -72,52 +73,52 @@ func (t *Table) advanceTo(at tick) {
 	t.tick = max(t.tick, min(at, tickAt(time.Now())))
 }
 
-// place looks a version up. An object's version stands for the state after its commit.
-func (t *Table) place(version Version, namespace string) (position, placement) {
+// lookup finds a version in the history. An object's version stands for the state after its commit.
+func (t *Table) lookup(version Version, namespace string) (position, lookupResult) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if !version.isCursor() {
-		if version.carries(t.tag) && version.tick() > t.history.forgotten && version.tick() <= t.tick {
-			return t.history.before(version.tick() + 1), placed
+		if version.hasLowBits(t.tag) && version.tick() > t.history.compacted && version.tick() <= t.tick {
+			return t.history.before(version.tick() + 1), versionFound
 		}
-		return 0, unknown
+		return 0, versionUnknown
 	}
-	at, how := t.placeCursor(version, namespace)
-	if how != placed && namespace != "" {
+	at, result := t.lookupCursor(version, namespace)
+	if result != versionFound && namespace != "" {
 		// A list of all namespaces can be followed by a watch of one.
-		if all, howAll := t.placeCursor(version, ""); howAll > how {
-			return all, howAll
+		if all, resultAll := t.lookupCursor(version, ""); resultAll > result {
+			return all, resultAll
 		}
 	}
-	return at, how
+	return at, result
 }
 
-// placeCursor walks back from the present for the first state with the cursor's digest that
-// lasted beyond the cursor's tick; the first, so that a watch from it misses no step.
-func (t *Table) placeCursor(cursor Version, namespace string) (position, placement) {
+// lookupCursor walks back through the history for a state that has the cursor's digest and ended after the
+// cursor's tick. If there are several, it returns the oldest, so that a watch from there misses no change.
+func (t *Table) lookupCursor(cursor Version, namespace string) (position, lookupResult) {
 	var (
 		best   position
-		how    placement
+		result lookupResult
 		digest = t.digestOf(namespace)
 		ended  = tick(math.MaxInt64)
 		oldest = cursor.tick() - tick(maxLag/tickLength)
 	)
 	for at := t.history.end(); ended >= oldest; at-- {
-		if cursor.carries(digest) {
+		if cursor.hasLowBits(digest) {
 			if ended > cursor.tick() {
-				best, how = at, placed
-			} else if how == unknown {
-				best, how = at, passed
+				best, result = at, versionFound
+			} else if result == versionUnknown {
+				best, result = at, versionSuperseded
 			}
 		}
-		if at == t.history.start || ended <= cursor.tick() && how != unknown {
+		if at == t.history.start || ended <= cursor.tick() && result != versionUnknown {
 			break
 		}
 		previous := t.history.since(at - 1)[0]
 		digest -= previous.deltaIn(namespace)
 		ended = previous.tick
 	}
-	return best, how
+	return best, result
 }
 
 func expired(version Version) error {
