@@ -1,5 +1,3 @@
-# What is not set here comes from manifests/, a copy of the kustomize manifests.
-
 image:
   # The image that make image builds.
   repository: localhost/kubemirage
@@ -68,7 +66,7 @@ service:
   port: 443
 
 replicas: 2
-# Each of these that is not empty replaces what manifests/server/deployment.yaml has.
+# Each of these that is not empty replaces the default in templates/deployment.yaml.
 resources: {}
 imagePullSecrets: []
 priorityClassName: ""

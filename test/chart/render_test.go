@@ -114,5 +114,5 @@ func fromKustomize(t *testing.T, components []string, more string) objects {
 
 func assertSame(t *testing.T, kustomized, templated objects) {
 	require.Contains(t, kustomized, "Deployment/kubemirage")
-	assert.Empty(t, cmp.Diff(kustomized, templated), "-kustomize +helm; after a change in artifacts/, run hack/update-helm-chart.sh")
+	assert.Empty(t, cmp.Diff(kustomized, templated), "-kustomize +helm; after a change in artifacts/, run hack/update-helm-chart.sh, or change the hand-written template too")
 }

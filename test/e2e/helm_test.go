@@ -96,7 +96,7 @@ func (r helmRelease) awaitCloneTrusts(authority []byte) {
 func earlierChart(h *harness.Test) string {
 	dir := h.T.TempDir()
 	require.NoError(h.T, os.CopyFS(dir, os.DirFS(h.Path(helmChart))))
-	crd := filepath.Join(dir, "manifests/crds/kubemirage.dev_shares.yaml")
+	crd := filepath.Join(dir, "templates/generated/crds/kubemirage.dev_shares.yaml")
 	content, err := os.ReadFile(crd)
 	require.NoError(h.T, err)
 	require.NoError(h.T, os.WriteFile(crd, []byte(strings.Replace(string(content), "name: Resource\n", "name: Earlier\n", 1)), 0o600))

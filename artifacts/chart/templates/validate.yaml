@@ -1,0 +1,24 @@
+{{- /* What values.schema.json cannot check, or could not explain. This prints nothing. */ -}}
+{{- with .Values }}
+  {{- if not .copy.enabled }}
+    {{- if .copiesOnly }}{{ fail "copiesOnly needs copy.enabled: the server would have nothing to do" }}{{ end }}
+    {{- if .honorAnnotations }}{{ fail "honorAnnotations needs copy.enabled, since the annotations ask for copies" }}{{ end }}
+    {{- if .replicatorKinds.enabled }}{{ fail "replicatorKinds.enabled gives rights to write copies, and so needs copy.enabled" }}{{ end }}
+    {{- if .extraKinds.copies }}{{ fail "extraKinds.copies gives rights to write copies, and so needs copy.enabled" }}{{ end }}
+  {{- end }}
+
+  {{- $bundle := default "" .certificate.caBundle }}
+  {{- if contains "PRIVATE KEY" $bundle }}
+    {{- fail "certificate.caBundle holds a private key: give only the CA's certificate" }}
+  {{- else if and $bundle (not (contains "-----BEGIN CERTIFICATE-----" $bundle)) }}
+    {{- fail "certificate.caBundle must be PEM, not base64 or a file's name: use --set-file certificate.caBundle=ca.crt" }}
+  {{- else if and $bundle (not .certificate.secretName) }}
+    {{- fail "certificate.caBundle needs certificate.secretName: otherwise cert-manager issues the certificate, from a CA of its own" }}
+  {{- else if and .certificate.secretName (not $bundle) (not .copiesOnly) }}
+    {{- fail "certificate.secretName needs certificate.caBundle, by which kube-apiserver verifies the server" }}
+  {{- end }}
+
+  {{- if hasKey (default dict .podLabels) "app.kubernetes.io/name" }}
+    {{- fail "podLabels cannot set app.kubernetes.io/name, by which the Deployment and the Service find the Pods" }}
+  {{- end }}
+{{- end }}
