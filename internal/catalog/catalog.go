@@ -40,7 +40,7 @@ type Catalog struct {
 // loaded, and again whenever one changes. The reference is the name of an APIService.
 func New(config *rest.Config, reference string, publish func([]*Group)) (*Catalog, error) {
 	c := &Catalog{
-		queue:   workqueue.NewTyped[string](),
+		queue:   workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[string]{Name: "catalog"}),
 		publish: publish,
 		loaded:  make(chan struct{}),
 		groups:  map[string]*Group{},

@@ -68,7 +68,9 @@ func (c *Controller) Run(ctx context.Context) {
 		return
 	}
 	c.rollouts = map[string]*rollout{}
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, 10*time.Second))
+	queue := workqueue.NewTypedRateLimitingQueueWithConfig(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, 10*time.Second),
+		workqueue.TypedRateLimitingQueueConfig[string]{Name: "apiservice"})
 	context.AfterFunc(ctx, queue.ShutDown)
 	defer c.catalog.Observe(queue.Add)()
 
