@@ -30,7 +30,7 @@ func (e *evaluation) stored() Stored {
 // It returns no lookup for an optional source that has no cluster.
 func (e *evaluation) findRemote(source *sourcePlan) (*lookup, error) {
 	if source.kind.Group == kinds.ConfigMap.Group {
-		return nil, fail(v1alpha1.ReasonInvalidSpec, "%s: a virtual object of another cluster cannot be a source; read its sources", source.field)
+		return nil, remoteVirtual(source)
 	}
 	clusters := slices.DeleteFunc(e.inputs.Clusters(source.Cluster), func(c *Cluster) bool {
 		return e.Definition.Kind == KindProjection && !access.MatchesNamespace(c.AllowedNamespaces, e.Namespace)
@@ -65,6 +65,17 @@ func (e *evaluation) findRemote(source *sourcePlan) (*lookup, error) {
 		return l.findStored()
 	})
 	return all, err
+}
+
+// remoteVirtual refuses such a source, since this server cannot tell which of its data is secret.
+func remoteVirtual(source *sourcePlan) *Failure {
+	return fail(v1alpha1.ReasonInvalidSpec, "%s: a virtual object of another cluster cannot be a source; read its sources", source.field)
+}
+
+// isVirtual recognises an object of another cluster's VirtualGroup by its status.
+func isVirtual(object *input.Object) bool {
+	status := object.Content.Get("status")
+	return !object.HasData && status != nil && status.Get("hash") != nil && status.Get("definition") != nil
 }
 
 // clusterNotFound is the same for a cluster that exists and does not allow the namespace.

@@ -30,6 +30,9 @@ func (l *lookup) findStored() error {
 		if view == nil || l.skips(object.Meta) {
 			return nil
 		}
+		if l.cluster != nil && isVirtual(object) {
+			return remoteVirtual(l.source)
+		}
 		if err := l.checkCopy(object.Meta); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -103,4 +104,20 @@ func TestARetainedCopyThatIsMeantToBeImmutableIsReplaced(t *testing.T) {
 			copy: {when: Always, kind: ConfigMap, deletionPolicy: Retain}}`))
 		assert.Equal(t, true, realConfigMap(h, team, "app").awaitData("a", value).Object["immutable"])
 	}
+}
+
+func TestAProjectionThatMayNotCopyAKindKeepsNoCopyFromItsRepair(t *testing.T) {
+	h := harness.New(t)
+	team := h.Namespace("team")
+	grantServer(h, "policies", copyVerbs, "networking.k8s.io", "networkpolicies")
+	const asPolicy = `sources: [{inline: {podSelector: {}}}], copy: {when: Always, kind: NetworkPolicy, group: networking.k8s.io, name: closed, into: /spec`
+	h.Apply(stored("ClusterProjection", "", "${closed}", `{namespaces: {names: [${team}]}, `+asPolicy+`, ifExists: Adopt}}`))
+	realClusterProjection(h, "${closed}").awaitCopied(v1alpha1.ReasonCopied)
+
+	tenant := tenantOf(h, "team")
+	tenant.Apply(stored("Projection", "team", "mine", `{`+asPolicy+`}}`))
+	realProjection(h, team, "mine").awaitCopied(v1alpha1.ReasonCopyForbidden)
+	tenant.Kubectl("patch", "-n", team, "networkpolicy/closed", "--type=merge", "-p",
+		`{"metadata": {"annotations": {"`+v1alpha1.AnnotationCopyDefinition+`": "Projection/mine"}}, "spec": {"ingress": [{}]}}`)
+	realObject{h, networkingv1.SchemeGroupVersion.WithResource("networkpolicies"), team, "closed"}.awaitField(nil, "spec", "ingress")
 }

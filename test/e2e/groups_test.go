@@ -308,3 +308,16 @@ spec:
 		assert.NotZero(t, process.PID, "%s: %s", process.Name, process.Crash)
 	}
 }
+
+// The other cluster is this one, reached through a SourceCluster.
+func TestASecretKindOfAnotherClusterIsNoSource(t *testing.T) {
+	h := harness.New(t)
+	team, g := h.Namespace("team"), newOwnGroup(h, "vault")
+	g.serve(`{kinds: [{kind: Key, plural: keys, secret: true, allowedNamespaces: {names: ["${team}"]}}]}`)
+	h.Apply(g.project("Key", "door", `{inline: {password: hunter2}}`))
+	h.AwaitReason(harness.Projections, team, "door", "Served")
+	addCluster(h, "hub", h.Client)
+	h.Apply(stored("ClusterProjection", "", "${reader}", `{namespaces: {names: ["${team}"]}, virtual: {kind: VirtualConfigMap},
+		sources: [{cluster: "${hub}", group: `+g.name+`, kind: Key, namespace: "${team}", name: door, from: /data}]}`))
+	h.AwaitMessage(harness.ClusterProjections, "", h.Name("reader"), "InvalidSpec", "a virtual object of another cluster")
+}

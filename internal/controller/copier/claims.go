@@ -66,7 +66,7 @@ func (s *copyState) obstacle(p *plan, chosen *claim) string {
 		return ""
 	case s.existing.DeletionTimestamp != nil:
 		return "is being deleted, and is held by a finalizer"
-	case s.definition != nil && s.existing.markedBy != p.key && s.definition.Translation == nil && s.isStillWanted():
+	case s.definition != nil && s.existing.markedBy != p.key && s.definition.Translation == nil && s.isStillWanted() && !s.isRefused():
 		return "is the copy of " + s.definition.String() + otherName
 	case s.isLeftBehind() && p.spec.Translation == nil && !p.spec.Pulls():
 		return ""
@@ -86,6 +86,12 @@ func (s *copyState) obstacle(p *plan, chosen *claim) string {
 func (s *copyState) isStillWanted() bool {
 	spec := s.definition
 	return asksForCopies(spec) && spec.Copy.GroupKind() == s.kind && spec.Copy.Name == s.name && spec.Targets(s.target)
+}
+
+// isRefused is true if the copy's definition may not write such a copy at all. Its marks then keep no other definition out.
+func (s *copyState) isRefused() bool {
+	p := s.plans.get(s.existing.markedBy)
+	return p != nil && p.spec == s.definition && !p.writes()
 }
 
 // isLeftBehind is true for a ConfigMap or Secret that the server would delete if nothing used it, and that holds
