@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -16,32 +15,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/kubemirage/kubemirage/internal/compat/translate"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
-
-const gatewayGroup = "gateway.networking.k8s.io"
-
-// consumerResources can refer to a copy, by kind.
-var consumerResources = map[string]schema.GroupVersionResource{
-	"Pod":            {Version: "v1", Resource: "pods"},
-	"ServiceAccount": {Version: "v1", Resource: "serviceaccounts"},
-	"Deployment":     {Group: "apps", Version: "v1", Resource: "deployments"},
-	"StatefulSet":    {Group: "apps", Version: "v1", Resource: "statefulsets"},
-	"DaemonSet":      {Group: "apps", Version: "v1", Resource: "daemonsets"},
-	"ReplicaSet":     {Group: "apps", Version: "v1", Resource: "replicasets"},
-	"Job":            {Group: "batch", Version: "v1", Resource: "jobs"},
-	"CronJob":        {Group: "batch", Version: "v1", Resource: "cronjobs"},
-	"Ingress":        {Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"},
-	"Gateway":        {Group: gatewayGroup, Version: "v1", Resource: "gateways"},
-}
 
 // inventory lists the namespaces, the definitions, all objects of some kinds, and what could refer to those if asked.
 func (c *cluster) inventory(cmd *cobra.Command, kinds []input.Kind, withConsumers bool) (objects []*unstructured.Unstructured, err error) {
@@ -54,24 +36,28 @@ func (c *cluster) inventory(cmd *cobra.Command, kinds []input.Kind, withConsumer
 	if err != nil {
 		return nil, err
 	}
-	resources := []schema.GroupVersionResource{{Version: "v1", Resource: "namespaces"}}
+	resources := []schema.GroupVersionResource{live.Namespaces}
 	for _, kind := range kinds {
-		resources = append(resources, kind.GroupVersion().WithResource(kind.Resource))
+		resources = append(resources, kind.GroupVersionResource())
 	}
-	for _, kind := range slices.Sorted(maps.Keys(consumerResources)) {
-		if resource := consumerResources[kind]; withConsumers && !slices.Contains(resources, resource) {
-			resources = append(resources, resource)
+	crds := map[schema.GroupVersionResource]consumer.Kind{}
+	for _, kind := range slices.SortedFunc(slices.Values(consumer.Kinds), func(a, b consumer.Kind) int { return cmp.Compare(a.Resource, b.Resource) }) {
+		if withConsumers && !slices.Contains(kinds, kind.Kind) {
+			resources = append(resources, kind.GroupVersionResource())
+		}
+		if kind.IsCRD() {
+			crds[kind.GroupVersionResource()] = kind
 		}
 	}
 	for _, resource := range append(resources, live.Projections, live.ClusterProjections) {
 		listed, err := listEverywhere(cmd.Context(), client, resource)
-		if resource.Group == gatewayGroup && apierrors.IsNotFound(err) {
-			// Gateway API had no v1 before its release 1.0.
-			listed, err = listEverywhere(cmd.Context(), client, resource.GroupResource().WithVersion("v1beta1"))
+		crd, isCRD := crds[resource]
+		if apierrors.IsNotFound(err) && crd.OlderVersion != "" {
+			listed, err = listEverywhere(cmd.Context(), client, resource.GroupResource().WithVersion(crd.OlderVersion))
 		}
 		isDefinition := resource.Group == v1alpha1.GroupName
 		switch {
-		case apierrors.IsNotFound(err) && (isDefinition || resource.Group == gatewayGroup):
+		case apierrors.IsNotFound(err) && (isDefinition || isCRD):
 			// Its CRD is not installed.
 		case apierrors.IsForbidden(err) && isDefinition:
 			warn(cmd, fmt.Sprintf("you may not list %s in all namespaces, so a copy whose name one of those has is not reported as refused", resource.GroupResource()))
@@ -116,7 +102,8 @@ func readInventory(cmd *cobra.Command, flags *fileFlags, namespace string) (obje
 			if isCopied && object.GetName() == "" {
 				return nil, fmt.Errorf("%s: a %s has no metadata.name", file.Name, object.GetKind())
 			}
-			if isCopied || isConsumer(object) || object.GroupVersionKind() == v1alpha1.SchemeGroupVersion.WithKind(resolve.KindProjection) {
+			_, isConsumer := consumer.Find(object.GroupVersionKind())
+			if isCopied || isConsumer || object.GroupVersionKind() == v1alpha1.SchemeGroupVersion.WithKind(resolve.KindProjection) {
 				object.SetNamespace(cmp.Or(object.GetNamespace(), namespace, metav1.NamespaceDefault))
 			}
 			if err := foldStringData(object); err != nil {
@@ -161,13 +148,6 @@ func foldStringData(object *unstructured.Unstructured) error {
 	return nil
 }
 
-func isConsumer(object *unstructured.Unstructured) bool {
-	resource, known := consumerResources[object.GetKind()]
-	kind := object.GroupVersionKind()
-	// A Gateway is read by the names of its fields, which serves for every version.
-	return known && kind.Group == resource.Group && (kind.Version == resource.Version || kind.Group == gatewayGroup)
-}
-
 func definitionsIn(objects []*unstructured.Unstructured) (definitions []*resolve.Definition, err error) {
 	for _, object := range objects {
 		switch object.GroupVersionKind() {
@@ -195,17 +175,19 @@ type reference struct {
 func referencesIn(objects []*unstructured.Unstructured) (map[reference]bool, error) {
 	referred := map[reference]bool{}
 	for _, object := range objects {
-		if !isConsumer(object) {
+		kind, isConsumer := consumer.Find(object.GroupVersionKind())
+		if !isConsumer {
 			continue
 		}
 		var referrer metav1.Object = object
-		if typed, err := scheme.Scheme.New(object.GroupVersionKind()); err == nil {
+		if !kind.IsCRD() {
+			typed := kind.Example.DeepCopyObject()
 			if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed) != nil {
 				return nil, fmt.Errorf("%s %s/%s has a field of the wrong type", object.GetKind(), object.GetNamespace(), object.GetName())
 			}
 			referrer, _ = typed.(metav1.Object)
 		}
-		for _, found := range consumer.References(referrer) {
+		for _, found := range kind.References(referrer) {
 			referred[reference{object.GetNamespace(), found}] = true
 		}
 	}

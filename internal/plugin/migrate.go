@@ -14,7 +14,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/compat/migration"
 	"github.com/kubemirage/kubemirage/internal/compat/translate"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/model/consumer"
 )
 
 func newMigrate(cluster *cluster) *cobra.Command {

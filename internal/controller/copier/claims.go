@@ -1,7 +1,7 @@
 package copier
 
 import (
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -40,12 +40,12 @@ func (s *copyState) offer(p *plan) *resolve.Result {
 		s.reporter.note(p, s.namespace, outcome{state: notServed})
 	case p.distrustsSearches && target.Result.Searched:
 		s.reporter.note(p, s.namespace, outcome{state: blocked, failure: untrusted(s.kind)})
-	case !p.isOnDemand() || s.definition == p.spec || s.use() == consumer.Used:
+	case !p.isOnDemand() || s.definition == p.spec || s.use() == demand.Used:
 		return target.Result
 	case p.spec.Migrates() && s.existing != nil && s.obstacle(p, nil) == "":
 		// Nothing else keeps this copy up to date any more, and only its own definition can delete it.
 		return target.Result
-	case s.use() == consumer.Unused:
+	case s.use() == demand.Unused:
 		s.reporter.note(p, s.namespace, outcome{})
 	}
 	return nil

@@ -16,11 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/metrics"
+	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
@@ -45,8 +46,8 @@ type controller struct {
 	plans     *planner
 	copies    *copyCache
 	memories  *memories
-	consumers *consumer.Consumers
-	demand    *consumer.Demand
+	consumers *demand.Consumers
+	demand    *demand.Tracker
 	restarts  *restart.Restarter
 	reporter  *reporter
 
@@ -69,7 +70,7 @@ func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, e
 		c.copyRate = rate.NewLimiter(rate.Limit(options.CopyRate), 1)
 	}
 	watches := &watchKeeper{controller: c, revise: make(chan struct{}, 1)}
-	c.consumers = consumer.New(consumer.Config{
+	c.consumers = demand.New(demand.Config{
 		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Changed: c.referenceChanged, StateChanged: watches.consumersChanged,
 	})
 	c.plans = newPlanner(e, migration, options, func(key engine.Key, last, next *plan) {
@@ -79,7 +80,7 @@ func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, e
 		c.planChanged(key, last, next)
 	})
 	c.copies = newCopyCache(clients.metadata, c.newExisting, c.existingChanged, watches.reviseSoon)
-	c.demand = consumer.NewDemand(c.consumers)
+	c.demand = demand.NewTracker(c.consumers)
 	c.reporter = newReporter(e, clients.metadata, events, c.plans, c.copies, c.consumers)
 	c.restarts = restart.New(restart.Config{
 		Copies: pendingRestarts{c}, Typed: clients.typed, Metadata: clients.metadata, Key: key, Delay: options.RestartDelay, Rate: options.RestartRate,

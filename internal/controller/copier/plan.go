@@ -3,7 +3,7 @@ package copier
 import (
 	"time"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -47,11 +47,11 @@ func (p *plan) adopts() bool { return p.spec.Copy.IfExists == v1alpha1.IfExistsA
 
 func (p *plan) takesOver() bool { return p.adopts() || p.spec.Migrates() }
 
-func (p *plan) need() consumer.Need {
+func (p *plan) need() demand.Need {
 	if !p.writes() {
-		return consumer.Need{}
+		return demand.Need{}
 	}
-	return consumer.Need{Demand: p.isOnDemand() && consumer.CanReferTo(p.kind.GroupKind()), Restart: restartsWorkloads(p.spec)}
+	return demand.Need{Demand: p.isOnDemand() && demand.CanReferTo(p.kind.GroupKind()), Restart: restartsWorkloads(p.spec)}
 }
 
 func asksForCopies(spec *resolve.Definition) bool {

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/model/input"
@@ -81,7 +81,7 @@ func (r removal) deleteIfUnused(ctx context.Context, why decision.Reason) error 
 		return r.deleteCopy(ctx, why)
 	}
 	r.memory.timers.IdleSince = time.Time{}
-	if r.use() == consumer.Used {
+	if r.use() == demand.Used {
 		// With no backoff, since what a list has found is soon forgotten unless the copy is held.
 		return work.Postponed(takenPause)
 	}

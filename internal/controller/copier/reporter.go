@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -22,7 +22,7 @@ type reporter struct {
 	events    record.EventRecorder
 	plans     *planner
 	copies    *copyCache
-	consumers *consumer.Consumers
+	consumers *demand.Consumers
 	queue     work.Queue[engine.Key]
 	// resting holds the definitions whose condition was written a moment ago.
 	resting *utilcache.Expiring
@@ -33,7 +33,7 @@ type reporter struct {
 	stalled string
 }
 
-func newReporter(e results, client metadata.Interface, events record.EventRecorder, plans *planner, copies *copyCache, consumers *consumer.Consumers) *reporter {
+func newReporter(e results, client metadata.Interface, events record.EventRecorder, plans *planner, copies *copyCache, consumers *demand.Consumers) *reporter {
 	return &reporter{
 		results: e, metadata: client, events: events, plans: plans, copies: copies, consumers: consumers,
 		queue: work.NewQueue[engine.Key](), resting: utilcache.NewExpiring(), faults: map[task]fault{},

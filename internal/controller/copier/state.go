@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -124,7 +124,7 @@ func (s *copyState) wanted() decision.Reason {
 	return wantedByTarget[s.results.Target(s.definition, s.namespace).State]
 }
 
-func (s *copyState) use() consumer.Use { return s.demand.Use(s.target, s.kind, s.name) }
+func (s *copyState) use() demand.Use { return s.demand.Use(s.target, s.kind, s.name) }
 
 // hasSuccessor reports whether the copy under the definition's new name or kind is written, or is not needed.
 func (s *copyState) hasSuccessor() bool {

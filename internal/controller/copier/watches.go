@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
@@ -90,7 +90,7 @@ func (k *watchKeeper) stateOf(p *plan) (s watchState) {
 			s.synced += kind.String() + " "
 		}
 	}
-	if k.consumers.State(p.need()).IsKnown() && p.need() != (consumer.Need{}) {
+	if k.consumers.State(p.need()).IsKnown() && p.need() != (demand.Need{}) {
 		s.consumers = k.consumerChanges.Load()
 	}
 	if failure := k.reporter.forbiddenWatches(p); failure != nil {
@@ -100,7 +100,7 @@ func (k *watchKeeper) stateOf(p *plan) (s watchState) {
 }
 
 func (k *watchKeeper) follow(ctx context.Context, running *sync.WaitGroup, plans []*plan) {
-	var need consumer.Need
+	var need demand.Need
 	wanted := map[schema.GroupKind]input.Kind{}
 	for _, kind := range k.migration.Kinds() {
 		wanted[kind.GroupKind()] = kind
@@ -115,7 +115,7 @@ func (k *watchKeeper) follow(ctx context.Context, running *sync.WaitGroup, plans
 		need.Demand, need.Restart = need.Demand || p.need().Demand, need.Restart || p.need().Restart
 		for _, name := range k.plans.kindsOf(p) {
 			// A copy of an earlier kind stays while something refers to it.
-			need.Demand = need.Demand || asksForCopies(p.spec) && p.isOnDemand() && consumer.CanReferTo(name)
+			need.Demand = need.Demand || asksForCopies(p.spec) && p.isOnDemand() && demand.CanReferTo(name)
 			if kind, err := k.results.StoredKind(name.WithVersion("")); err == nil && kind.Namespaced {
 				wanted[name] = kind
 			}

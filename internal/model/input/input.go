@@ -31,6 +31,11 @@ func (k Kind) GroupResource() schema.GroupResource {
 	return schema.GroupResource{Group: k.Group, Resource: k.Resource}
 }
 
+// GroupVersionResource is the kind as a URL names it.
+func (k Kind) GroupVersionResource() schema.GroupVersionResource {
+	return k.GroupVersion().WithResource(k.Resource)
+}
+
 // HoldsData reports whether the kind is ConfigMap or Secret.
 func (k Kind) HoldsData() bool { return k == ConfigMaps || k == Secrets }
 

@@ -29,6 +29,8 @@ import (
 const (
 	day  = 24 * time.Hour
 	host = "kubemirage.ns.svc"
+
+	gatewayGroup = "gateway.networking.k8s.io"
 )
 
 var now = time.Date(2030, time.March, 1, 0, 0, 0, 0, time.UTC)
@@ -59,6 +61,7 @@ func healthy(t *testing.T) *State {
 	s := &State{Namespace: "ns", Now: now}
 	s.CRDs = map[string]Seen[*apiextensionsv1.CustomResourceDefinition]{"shares": {Value: parse[apiextensionsv1.CustomResourceDefinition](t,
 		`{spec: {versions: [{name: v1alpha1, served: true}]}, status: {conditions: [{type: Established, status: "True"}]}}`)}}
+	s.ConsumerCRDs = map[string]Seen[*apiextensionsv1.CustomResourceDefinition]{"gateways." + gatewayGroup: {}}
 	for _, p := range policies {
 		s.Policies.Value = append(s.Policies.Value, parse[admissionv1.ValidatingAdmissionPolicy](t, "metadata: {name: kubemirage-"+p.name+"}"))
 		s.Bindings.Value = append(s.Bindings.Value, parse[admissionv1.ValidatingAdmissionPolicyBinding](t,
@@ -157,7 +160,7 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		{func(s *State) { s.Denied.Value[patchSecrets] = true; addFlag(s, "--honor-annotations=reflector") }, "fault: .* for --honor-annotations"},
 		{func(s *State) { deny(s, "watch", gatewayGroup, "gateways"); addCopy(s, "when: OnDemand") }, ""},
 		{func(s *State) {
-			s.GatewayCRD.Value = &apiextensionsv1.CustomResourceDefinition{}
+			s.ConsumerCRDs["gateways."+gatewayGroup] = seen(&apiextensionsv1.CustomResourceDefinition{}, nil)
 			deny(s, "watch", gatewayGroup, "gateways")
 			addCopy(s, "when: OnDemand")
 		}, "fault: the server may not watch gateways.gateway.networking.k8s.io, which it needs to copy on demand"},

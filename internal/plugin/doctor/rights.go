@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/plugin/installation"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
@@ -56,16 +56,20 @@ type need struct {
 	forAPIs bool
 }
 
-const gatewayGroup = "gateway.networking.k8s.io"
-
-// consumerRights are on every kind that can refer to a copy.
-func consumerRights(verbs string) []Right {
-	return slices.Concat(
-		rights(verbs, "", "pods serviceaccounts"),
-		rights(verbs, "apps", "deployments statefulsets daemonsets replicasets"),
-		rights(verbs, "batch", "jobs cronjobs"),
-		rights(verbs, "networking.k8s.io", "ingresses"),
-		rights(verbs, gatewayGroup, "gateways"))
+// consumerRights are on every kind that can refer to a copy, or only on those that roll. They are in
+// the order of the ClusterRole, which begins with the core group.
+func consumerRights(verbs string, onlyRolling bool) []Right {
+	var core, others []Right
+	for _, kind := range consumer.Kinds {
+		switch {
+		case onlyRolling && !kind.Rolls():
+		case kind.Group == "":
+			core = append(rights(verbs, "", kind.Resource), core...)
+		default:
+			others = append(others, rights(verbs, kind.Group, kind.Resource)...)
+		}
+	}
+	return append(core, others...)
 }
 
 func needs(namespace string) []need {
@@ -95,10 +99,10 @@ func needs(namespace string) []need {
 		{purpose: "to register VirtualGroups", forAPIs: true, rights: rights("create update delete", installation.APIServices.Group, "apiservices")},
 		{purpose: "to copy ConfigMaps", byCopy: isKind(input.ConfigMaps), rights: rights("create patch delete", "", "configmaps")},
 		{purpose: "to copy Secrets", byCopy: isKind(input.Secrets), rights: rights("create patch delete", "", "secrets")},
-		{purpose: "to see whether a copy is in use", byCopy: holdsData, rights: consumerRights("list")},
-		{purpose: "to copy on demand", byCopy: onDemand, rights: consumerRights("list watch")},
+		{purpose: "to see whether a copy is in use", byCopy: holdsData, rights: consumerRights("list", false)},
+		{purpose: "to copy on demand", byCopy: onDemand, rights: consumerRights("list watch", false)},
 		{purpose: "to restart workloads", byCopy: restarts, rights: slices.Concat(
-			rights("list watch patch", "apps", "deployments statefulsets daemonsets"),
+			consumerRights("list watch patch", true),
 			rights("list", "", "pods"))},
 	}
 }
@@ -161,7 +165,7 @@ func checkRights(s *State, f *findings) string {
 	for _, n := range needs(s.Namespace) {
 		var lacking []string
 		for _, right := range n.rights {
-			if s.Denied.Value[right] && (right.Group != gatewayGroup || s.mayHaveGateways()) {
+			if s.Denied.Value[right] && !s.lacksCRD(right) {
 				lacking = append(lacking, right.String())
 			}
 		}
@@ -180,7 +184,11 @@ func checkRights(s *State, f *findings) string {
 	return "the server has the rights that it needs"
 }
 
-func (s *State) mayHaveGateways() bool { return s.GatewayCRD.Value != nil || s.GatewayCRD.Err != nil }
+// lacksCRD reports whether a right is on a kind of consumer that the cluster is known not to have.
+func (s *State) lacksCRD(right Right) bool {
+	crd, isCRD := s.ConsumerCRDs[right.Resource+"."+right.Group]
+	return isCRD && crd.Value == nil && crd.Err == nil
+}
 
 // copiesOf returns the copy that a definition asks for, and one for each kind in which some may be left.
 func copiesOf(d *resolve.Definition, status v1alpha1.ProjectionStatus) (copies []*resolve.Copy) {

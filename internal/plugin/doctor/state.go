@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
+	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/plugin/installation"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
@@ -44,8 +45,8 @@ type State struct {
 	APIServices Seen[[]*apiregistrationv1.APIService]
 	// Denied are those that the server lacks, of all rights that it could need.
 	Denied Seen[map[Right]bool]
-	// GatewayCRD is there if the Gateway API is installed.
-	GatewayCRD Seen[*apiextensionsv1.CustomResourceDefinition]
+	// ConsumerCRDs are those of the consumers that a cluster need not have, such as Gateways, by name.
+	ConsumerCRDs map[string]Seen[*apiextensionsv1.CustomResourceDefinition]
 
 	Projections        Seen[[]*v1alpha1.Projection]
 	ClusterProjections Seen[[]*v1alpha1.ClusterProjection]
@@ -77,7 +78,12 @@ func Read(ctx context.Context, c *live.Client, own string) (*State, error) {
 	}
 	s.APIServices = list[apiregistrationv1.APIService](ctx, c, installation.APIServices, "")
 	s.Denied = seen(s.review(ctx, c))
-	s.GatewayCRD = seen(live.Get[apiextensionsv1.CustomResourceDefinition](ctx, c, installation.CRDs, "", "gateways."+gatewayGroup))
+	s.ConsumerCRDs = map[string]Seen[*apiextensionsv1.CustomResourceDefinition]{}
+	for _, kind := range consumer.Kinds {
+		if name := kind.GroupResource().String(); kind.IsCRD() {
+			s.ConsumerCRDs[name] = seen(live.Get[apiextensionsv1.CustomResourceDefinition](ctx, c, installation.CRDs, "", name))
+		}
+	}
 
 	s.Projections = list[v1alpha1.Projection](ctx, c, live.Projections, own)
 	s.ClusterProjections = list[v1alpha1.ClusterProjection](ctx, c, live.ClusterProjections, "")

@@ -4,7 +4,7 @@ package decision
 import (
 	"time"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -155,7 +155,7 @@ func (d *decider) holdOrDelete(cause Reason) (Action, Reason) {
 	case d.Consent == ConsentUnrecorded && (!isUnlimited || cause == SourceGone):
 		// The source may be gone because its share is.
 		return Delete, cause
-	case d.Use != consumer.Used:
+	case d.Use != demand.Used:
 		return DeleteIfUnused, cause
 	case d.Consent == ConsentEnded:
 		return d.stay(), Withdrawn
@@ -196,7 +196,7 @@ func (d *decider) recheckSoon() {
 	}
 }
 
-func (d *decider) mayBeDemanded() bool { return d.OnDemand && d.Use != consumer.Unused }
+func (d *decider) mayBeDemanded() bool { return d.OnDemand && d.Use != demand.Unused }
 
 // hasLasted reports whether a cause has held for all of its grace, and keeps its timer.
 func (d *decider) hasLasted(since *time.Time, holds bool, grace time.Duration) bool {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -22,7 +22,7 @@ func after(elapsed time.Duration, s State) Decision {
 }
 
 const (
-	used, unused = consumer.Used, consumer.Unused
+	used, unused = demand.Used, demand.Unused
 	whenUnused   = v1alpha1.DeletionWhenUnused
 	// tomorrow is --in-use-grace after the start.
 	tomorrow Deadline = "2026-03-02T09:00:00Z"

@@ -3,7 +3,7 @@ package decision
 import (
 	"time"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -29,7 +29,7 @@ type State struct {
 	// Holdable says that it is a ConfigMap or Secret of a stored definition.
 	Holdable bool
 	Consent  Consent
-	Use      consumer.Use
+	Use      demand.Use
 	Held     Deadline
 }
 

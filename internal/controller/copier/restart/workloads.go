@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,14 +13,22 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/consumer"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
+	"github.com/kubemirage/kubemirage/internal/model/consumer"
 )
 
 // workloadKey names a Deployment, StatefulSet or DaemonSet.
-type workloadKey struct{ resource, namespace, name string }
+type workloadKey struct {
+	resource        schema.GroupVersionResource
+	namespace, name string
+}
 
-func (k workloadKey) groupResource() schema.GroupResource { return appsv1.Resource(k.resource) }
+func (k workloadKey) groupResource() schema.GroupResource { return k.resource.GroupResource() }
 
 type workload struct {
 	workloadKey
@@ -37,13 +44,14 @@ type workload struct {
 // pod has zero times of start while none of its containers has started.
 type pod struct{ created, firstStart, lastStart time.Time }
 
-func newWorkload(resource string, meta *metav1.ObjectMeta, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) *workload {
+func newWorkload(kind consumer.Kind, object metav1.Object) *workload {
+	template := kind.PodTemplate(object)
 	w := &workload{
-		workloadKey: workloadKey{resource, meta.Namespace, meta.Name},
-		created:     meta.CreationTimestamp.Time, labels: meta.Labels, selector: labels.Nothing(),
+		workloadKey: workloadKey{kind.GroupVersionResource(), object.GetNamespace(), object.GetName()},
+		created:     object.GetCreationTimestamp().Time, labels: object.GetLabels(), selector: labels.Nothing(),
 		usages: consumer.Usages(&template.Spec), stamps: template.Annotations,
 	}
-	if parsed, err := metav1.LabelSelectorAsSelector(selector); err == nil {
+	if parsed, err := metav1.LabelSelectorAsSelector(kind.Selector(object)); err == nil {
 		w.selector = parsed
 	}
 	return w
@@ -80,37 +88,24 @@ func startsOf(p *corev1.Pod) (starts []time.Time) {
 
 // listWorkloads asks the cluster, since a watch may not show the last roll yet. With a name, it returns at most that one.
 func (r *Restarter) listWorkloads(ctx context.Context, of workloadKey) (workloads []*workload, err error) {
-	var options metav1.ListOptions
+	selector := fields.Everything()
 	if of.name != "" {
-		options.FieldSelector = "metadata.name=" + of.name
+		selector = fields.OneTermEqualSelector("metadata.name", of.name)
 	}
-	isAsked := func(resource string) bool { return of.resource == "" || of.resource == resource }
-	apps := r.Typed.AppsV1()
-	if isAsked("deployments") {
-		list, err := apps.Deployments(of.namespace).List(ctx, options)
+	for _, kind := range consumer.Kinds {
+		if !kind.Rolls() || !of.resource.Empty() && of.resource != kind.GroupVersionResource() {
+			continue
+		}
+		list, err := demand.TypedListWatch(r.Typed, kind, of.namespace, selector).ListWithContext(ctx, metav1.ListOptions{})
 		if err != nil {
 			return nil, err
 		}
-		for _, w := range list.Items {
-			workloads = append(workloads, newWorkload("deployments", &w.ObjectMeta, w.Spec.Selector, &w.Spec.Template))
-		}
-	}
-	if isAsked("statefulsets") {
-		list, err := apps.StatefulSets(of.namespace).List(ctx, options)
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			workloads = append(workloads, newWorkload(kind, item.(metav1.Object)))
+			return nil
+		})
 		if err != nil {
 			return nil, err
-		}
-		for _, w := range list.Items {
-			workloads = append(workloads, newWorkload("statefulsets", &w.ObjectMeta, w.Spec.Selector, &w.Spec.Template))
-		}
-	}
-	if isAsked("daemonsets") {
-		list, err := apps.DaemonSets(of.namespace).List(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		for _, w := range list.Items {
-			workloads = append(workloads, newWorkload("daemonsets", &w.ObjectMeta, w.Spec.Selector, &w.Spec.Template))
 		}
 	}
 	return workloads, nil
@@ -152,7 +147,7 @@ func (r *Restarter) patch(ctx context.Context, w workloadKey, labels map[string]
 	if err != nil {
 		return err
 	}
-	_, err = r.Metadata.Resource(appsv1.SchemeGroupVersion.WithResource(w.resource)).Namespace(w.namespace).
+	_, err = r.Metadata.Resource(w.resource).Namespace(w.namespace).
 		Patch(ctx, w.name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: manifest.FieldManager})
 	if apierrors.IsNotFound(err) {
 		return nil

@@ -1,4 +1,4 @@
-package consumer
+package demand
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
@@ -26,7 +27,9 @@ const (
 )
 
 // CanReferTo reports whether consumers can refer to a kind.
-func CanReferTo(kind schema.GroupKind) bool { return kind.Group == "" && IsReferable(kind.Kind) }
+func CanReferTo(kind schema.GroupKind) bool {
+	return kind.Group == "" && consumer.IsReferable(kind.Kind)
+}
 
 const (
 	// pollInterval is how often references that no watch shows are looked for again.
@@ -37,11 +40,11 @@ const (
 // object is a ConfigMap, Secret or ServiceAccount.
 type object struct {
 	namespace string
-	Reference
+	consumer.Reference
 }
 
-// Demand says which copies are in use. It is safe for concurrent use.
-type Demand struct {
+// Tracker says which copies are in use. It is safe for concurrent use.
+type Tracker struct {
 	consumers *Consumers
 
 	mu sync.Mutex
@@ -49,15 +52,15 @@ type Demand struct {
 	found sets.Set[object]
 }
 
-// NewDemand returns the demand of these consumers.
-func NewDemand(consumers *Consumers) *Demand {
-	return &Demand{consumers: consumers, found: sets.New[object]()}
+// NewTracker returns a Tracker of these consumers.
+func NewTracker(consumers *Consumers) *Tracker {
+	return &Tracker{consumers: consumers, found: sets.New[object]()}
 }
 
 // Use makes no request.
-func (d *Demand) Use(namespace *input.Namespace, kind schema.GroupKind, name string) Use {
-	reference := Reference{kind.Kind, name}
-	if Demands(namespace.Annotations, name) || CanReferTo(kind) && d.consumers.Refers(namespace.Name, reference) {
+func (d *Tracker) Use(namespace *input.Namespace, kind schema.GroupKind, name string) Use {
+	reference := consumer.Reference{Kind: kind.Kind, Name: name}
+	if consumer.Demands(namespace.Annotations, name) || CanReferTo(kind) && d.consumers.Refers(namespace.Name, reference) {
 		return Used
 	}
 	if d.consumers.State(Need{Demand: CanReferTo(kind)}).IsKnown() {
@@ -73,11 +76,11 @@ func (d *Demand) Use(namespace *input.Namespace, kind schema.GroupKind, name str
 
 // UsedNow asks the cluster whether a consumer refers to a copy, and Use then knows of it.
 // A consumer that the server may not list counts as one that does.
-func (d *Demand) UsedNow(ctx context.Context, namespace string, kind schema.GroupKind, name string) (bool, error) {
+func (d *Tracker) UsedNow(ctx context.Context, namespace string, kind schema.GroupKind, name string) (bool, error) {
 	if !CanReferTo(kind) {
 		return false, nil
 	}
-	wanted := object{namespace, Reference{kind.Kind, name}}
+	wanted := object{namespace, consumer.Reference{Kind: kind.Kind, Name: name}}
 	unused := sets.New(wanted)
 	switch err := d.consumers.dropReferred(ctx, unused); {
 	case err == nil && unused.Has(wanted):
@@ -93,7 +96,7 @@ func (d *Demand) UsedNow(ctx context.Context, namespace string, kind schema.Grou
 
 // Poll keeps what UsedNow found up to date until the context ends, for the copies that are held.
 // That spares a watch of every Pod for the sake of a few copies.
-func (d *Demand) Poll(ctx context.Context, isHeld func(namespace string, reference Reference) bool) {
+func (d *Tracker) Poll(ctx context.Context, isHeld func(namespace string, reference consumer.Reference) bool) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 		defer cancel()
@@ -104,7 +107,7 @@ func (d *Demand) Poll(ctx context.Context, isHeld func(namespace string, referen
 }
 
 // toPoll forgets the copies that need no list, and returns the others.
-func (d *Demand) toPoll(isHeld func(string, Reference) bool) sets.Set[object] {
+func (d *Tracker) toPoll(isHeld func(string, consumer.Reference) bool) sets.Set[object] {
 	isWatched := d.consumers.State(Need{Demand: true}).IsKnown()
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -112,7 +115,7 @@ func (d *Demand) toPoll(isHeld func(string, Reference) bool) sets.Set[object] {
 	return d.found.Clone()
 }
 
-func (d *Demand) forget(objects sets.Set[object]) {
+func (d *Tracker) forget(objects sets.Set[object]) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.found.Delete(objects.UnsortedList()...)

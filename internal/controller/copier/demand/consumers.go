@@ -1,4 +1,6 @@
-package consumer
+// Package demand watches and polls the consumers in a cluster, to say which copies are in use.
+// Of each consumer it keeps only the references.
+package demand
 
 import (
 	"context"
@@ -7,12 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -24,10 +21,9 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
+	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
-
-var gatewayKind = schema.GroupVersionKind{Group: "gateway.networking.k8s.io", Kind: "Gateway"}
 
 // Need says what consumers are watched for.
 type Need struct {
@@ -42,63 +38,66 @@ type Config struct {
 	// Kind looks a kind up in discovery.
 	Kind func(schema.GroupVersionKind) (input.Kind, error)
 	// Changed is told of each reference that comes or goes. isNew is for one that has just been made.
-	Changed func(namespace string, reference Reference, isNew bool)
+	Changed func(namespace string, reference consumer.Reference, isNew bool)
 	// StateChanged is called when State may differ.
 	StateChanged func()
 }
 
 // Consumers is safe for concurrent use.
 type Consumers struct {
-	config  Config
-	builtIn []kind
+	config Config
 
 	mu      sync.RWMutex
 	watches map[schema.GroupVersionResource]*follow.Watch[record]
 }
 
-// kind is one kind of consumer.
-type kind struct {
-	resource  schema.GroupVersionResource
-	example   runtime.Object
-	listWatch func(namespace string) *cache.ListWatch
-	rolls     bool
-}
-
 // New watches nothing until Follow is called.
 func New(config Config) *Consumers {
-	typed := func(client rest.Interface, resource string, example runtime.Object, rolls bool) kind {
-		return kind{client.APIVersion().WithResource(resource), example, func(namespace string) *cache.ListWatch {
-			return cache.NewListWatchFromClient(client, resource, namespace, fields.Everything())
-		}, rolls}
-	}
-	core, apps, batch := config.Typed.CoreV1().RESTClient(), config.Typed.AppsV1().RESTClient(), config.Typed.BatchV1().RESTClient()
-	return &Consumers{config: config, watches: map[schema.GroupVersionResource]*follow.Watch[record]{}, builtIn: []kind{
-		typed(apps, "deployments", &appsv1.Deployment{}, true),
-		typed(apps, "statefulsets", &appsv1.StatefulSet{}, true),
-		typed(apps, "daemonsets", &appsv1.DaemonSet{}, true),
-		typed(apps, "replicasets", &appsv1.ReplicaSet{}, false),
-		typed(batch, "jobs", &batchv1.Job{}, false),
-		typed(batch, "cronjobs", &batchv1.CronJob{}, false),
-		typed(core, "serviceaccounts", &corev1.ServiceAccount{}, false),
-		typed(config.Typed.NetworkingV1().RESTClient(), "ingresses", &networkingv1.Ingress{}, false),
-		// Pods are the most to list, so they come last.
-		typed(core, "pods", &corev1.Pod{}, false),
-	}}
+	return &Consumers{config: config, watches: map[schema.GroupVersionResource]*follow.Watch[record]{}}
 }
 
-// kinds returns those that a need has, and whether discovery has said if Gateways are among them.
-func (c *Consumers) kinds(need Need) (kinds []kind, complete bool) {
-	if !need.Demand {
-		return slices.DeleteFunc(slices.Clone(c.builtIn), func(k kind) bool { return !k.rolls || !need.Restart }), true
+// kinds returns those that a need has, and the CRDs of which discovery has yet to say whether they exist.
+func (c *Consumers) kinds(need Need) (kinds []consumer.Kind, undiscovered []schema.GroupResource) {
+	for _, k := range consumer.Kinds {
+		switch isNeeded := need.Demand || need.Restart && k.Rolls(); {
+		case !isNeeded:
+		case !k.IsCRD():
+			kinds = append(kinds, k)
+		default:
+			if served, err := c.config.Kind(k.GroupKind().WithVersion("")); err == nil {
+				k.Kind = served
+				kinds = append(kinds, k)
+			} else if errors.Is(err, input.ErrPending) {
+				undiscovered = append(undiscovered, k.GroupResource())
+			}
+		}
 	}
-	gateway, err := c.config.Kind(gatewayKind)
-	if err != nil {
-		return c.builtIn, !errors.Is(err, input.ErrPending)
+	return kinds, undiscovered
+}
+
+func (c *Consumers) listWatch(kind consumer.Kind, namespace string) *cache.ListWatch {
+	if kind.IsCRD() {
+		return follow.ListWatch(c.config.Dynamic.Resource(kind.GroupVersionResource()).Namespace(namespace))
 	}
-	resource := gateway.GroupVersion().WithResource(gateway.Resource)
-	return append(slices.Clip(c.builtIn), kind{resource: resource, example: &unstructured.Unstructured{}, listWatch: func(namespace string) *cache.ListWatch {
-		return follow.ListWatch(c.config.Dynamic.Resource(resource).Namespace(namespace))
-	}}), true
+	return TypedListWatch(c.config.Typed, kind, namespace, fields.Everything())
+}
+
+// TypedListWatch reads one of Kubernetes' own kinds into its Go type.
+func TypedListWatch(client kubernetes.Interface, kind consumer.Kind, namespace string, selector fields.Selector) *cache.ListWatch {
+	return cache.NewListWatchFromClient(groupClient{client.CoreV1().RESTClient(), kind.GroupVersion()}, kind.Resource, namespace, selector)
+}
+
+// groupClient points the core group's client at any built-in group, since it decodes them all.
+type groupClient struct {
+	core rest.Interface
+	schema.GroupVersion
+}
+
+func (c groupClient) Get() *rest.Request {
+	if c.Group == "" {
+		return c.core.Get()
+	}
+	return c.core.Get().AbsPath("/apis", c.Group, c.Version)
 }
 
 // Follow starts the watches that are needed, and stops the others.
@@ -107,23 +106,24 @@ func (c *Consumers) Follow(ctx context.Context, running *sync.WaitGroup, need Ne
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for resource, watch := range c.watches {
-		if !slices.ContainsFunc(kinds, func(k kind) bool { return k.resource == resource }) {
+		if !slices.ContainsFunc(kinds, func(k consumer.Kind) bool { return k.GroupVersionResource() == resource }) {
 			watch.Stop()
 			delete(c.watches, resource)
 			c.config.StateChanged()
 		}
 	}
 	for _, k := range kinds {
-		if c.watches[k.resource] == nil {
-			c.watches[k.resource] = follow.Start(ctx, running, follow.Config[record]{
-				Resource: k.resource.GroupResource(), ListWatch: k.listWatch(metav1.NamespaceAll), Example: k.example,
-				Reduce: newRecord, Index: (*record).indexKeys, Changed: c.changed, StateChanged: c.config.StateChanged,
+		if c.watches[k.GroupVersionResource()] == nil {
+			c.watches[k.GroupVersionResource()] = follow.Start(ctx, running, follow.Config[record]{
+				Resource: k.GroupResource(), ListWatch: c.listWatch(k, metav1.NamespaceAll), Example: k.Example,
+				Reduce: func(object metav1.Object) *record { return newRecord(k, object) },
+				Index:  (*record).indexKeys, Changed: c.changed, StateChanged: c.config.StateChanged,
 			})
 		}
 	}
 }
 
-func indexKey(namespace string, reference Reference) string {
+func indexKey(namespace string, reference consumer.Reference) string {
 	return namespace + "/" + reference.Kind + "/" + reference.Name
 }
 
@@ -161,25 +161,23 @@ func (s State) IsKnown() bool { return len(s.Unlisted)+len(s.Forbidden) == 0 }
 
 // State makes no request.
 func (c *Consumers) State(need Need) (s State) {
-	kinds, complete := c.kinds(need)
-	if !complete {
-		s.Unlisted = append(s.Unlisted, schema.GroupResource{Group: gatewayKind.Group, Resource: "gateways"})
-	}
+	kinds, undiscovered := c.kinds(need)
+	s.Unlisted = undiscovered
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	for _, k := range kinds {
-		switch watch := c.watches[k.resource]; {
+		switch watch := c.watches[k.GroupVersionResource()]; {
 		case watch != nil && watch.Forbidden():
-			s.Forbidden = append(s.Forbidden, k.resource.GroupResource())
+			s.Forbidden = append(s.Forbidden, k.GroupResource())
 		case watch == nil || !watch.Synced():
-			s.Unlisted = append(s.Unlisted, k.resource.GroupResource())
+			s.Unlisted = append(s.Unlisted, k.GroupResource())
 		}
 	}
 	return s
 }
 
 // Refers reports whether a consumer that has been seen has a reference.
-func (c *Consumers) Refers(namespace string, reference Reference) bool {
+func (c *Consumers) Refers(namespace string, reference consumer.Reference) bool {
 	key := indexKey(namespace, reference)
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -192,21 +190,21 @@ func (c *Consumers) Refers(namespace string, reference Reference) bool {
 }
 
 // MayHaveWorkloads is false only if it is known that no Deployment, StatefulSet or DaemonSet has a reference.
-func (c *Consumers) MayHaveWorkloads(namespace string, reference Reference) bool {
+func (c *Consumers) MayHaveWorkloads(namespace string, reference consumer.Reference) bool {
 	return c.mayHave(namespace, reference, func(*record) bool { return true })
 }
 
 // MayHaveRunningWorkloads is MayHaveWorkloads for an object that is absent. It leaves out those that must be waiting for it.
-func (c *Consumers) MayHaveRunningWorkloads(namespace string, reference Reference) bool {
+func (c *Consumers) MayHaveRunningWorkloads(namespace string, reference consumer.Reference) bool {
 	return c.mayHave(namespace, reference, func(r *record) bool { return r.mayPrecede })
 }
 
-func (c *Consumers) mayHave(namespace string, reference Reference, counts func(*record) bool) bool {
+func (c *Consumers) mayHave(namespace string, reference consumer.Reference, counts func(*record) bool) bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return slices.ContainsFunc(c.builtIn, func(k kind) bool {
-		watch := c.watches[k.resource]
-		return k.rolls && (watch == nil || !watch.Synced() || watch.Forbidden() || slices.ContainsFunc(watch.Indexed(indexKey(namespace, reference)), counts))
+	return slices.ContainsFunc(consumer.Kinds, func(k consumer.Kind) bool {
+		watch := c.watches[k.GroupVersionResource()]
+		return k.Rolls() && (watch == nil || !watch.Synced() || watch.Forbidden() || slices.ContainsFunc(watch.Indexed(indexKey(namespace, reference)), counts))
 	})
 }
 
@@ -215,7 +213,7 @@ const manyNamespaces = 50
 
 // dropReferred lists consumers, and takes what they refer to out of a set. Each kind is listed only where something is left.
 func (c *Consumers) dropReferred(ctx context.Context, objects sets.Set[object]) error {
-	kinds, complete := c.kinds(Need{Demand: true})
+	kinds, undiscovered := c.kinds(Need{Demand: true})
 	for _, k := range kinds {
 		namespaces := sets.New[string]()
 		for o := range objects {
@@ -225,19 +223,19 @@ func (c *Consumers) dropReferred(ctx context.Context, objects sets.Set[object]) 
 			namespaces = sets.New(metav1.NamespaceAll)
 		}
 		for namespace := range namespaces {
-			err := pager.New(k.listWatch(namespace).ListWithContext).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-				consumer := item.(metav1.Object)
-				for _, reference := range References(consumer) {
-					objects.Delete(object{consumer.GetNamespace(), reference})
+			err := pager.New(c.listWatch(k, namespace).ListWithContext).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+				listed := item.(metav1.Object)
+				for _, reference := range k.References(listed) {
+					objects.Delete(object{listed.GetNamespace(), reference})
 				}
 				return nil
 			})
 			if err != nil {
-				return fmt.Errorf("listing %s: %w", k.resource.Resource, err)
+				return fmt.Errorf("listing %s: %w", k.Resource, err)
 			}
 		}
 	}
-	if !complete && len(objects) > 0 {
+	if len(undiscovered) > 0 && len(objects) > 0 {
 		return input.ErrPending
 	}
 	return nil

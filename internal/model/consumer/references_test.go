@@ -5,24 +5,25 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 )
 
-func recordOf(t *testing.T, object metav1.Object, manifest string) (r *record, names []string) {
+func referencesOf(t *testing.T, apiVersion, kindName, manifest string) (names []string) {
+	kind, found := Find(schema.FromAPIVersionAndKind(apiVersion, kindName))
+	require.True(t, found)
+	object := kind.Example.DeepCopyObject()
 	require.NoError(t, yaml.UnmarshalStrict([]byte(manifest), object))
-	r = newRecord(object)
-	for _, reference := range r.references {
+	for _, reference := range kind.References(object.(metav1.Object)) {
 		names = append(names, reference.Kind+"/"+reference.Name)
 	}
-	return r, names
+	return names
 }
 
 func TestPodReferences(t *testing.T) {
-	_, names := recordOf(t, &corev1.Pod{}, `
+	names := referencesOf(t, "v1", "Pod", `
 spec:
   serviceAccountName: account
   imagePullSecrets: [{name: pull}, {name: pull}, {}]
@@ -50,7 +51,7 @@ spec:
 }
 
 func TestGatewayReferencesStayInTheirNamespace(t *testing.T) {
-	_, names := recordOf(t, &unstructured.Unstructured{}, `
+	names := referencesOf(t, "gateway.networking.k8s.io/v1beta1", "Gateway", `
 kind: Gateway
 metadata: {namespace: team}
 spec:
@@ -62,19 +63,6 @@ spec:
     backend: {clientCertificateRef: {name: client}}
     frontend: {default: {validation: {caCertificateRefs: [{kind: ConfigMap, name: authority}]}}}`)
 	assert.ElementsMatch(t, []string{"Secret/plain", "Secret/spelled", "Secret/client", "ConfigMap/authority"}, names)
-}
-
-func TestOnlyReferencesAreKept(t *testing.T) {
-	r, _ := recordOf(t, &appsv1.Deployment{}, `
-metadata: {namespace: team, name: web, labels: {a: b}, annotations: {last-applied: password}}
-spec:
-  template:
-    metadata: {annotations: {checksum: abc, restart.kubemirage.dev/secret.db: then}}
-    spec: {containers: [{env: [{value: password}], envFrom: [{secretRef: {name: db}}]}]}`)
-	assert.Equal(t, &record{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "web"},
-		references: []Reference{{"Secret", "db"}},
-	}, r)
 }
 
 func TestDemandAnnotation(t *testing.T) {

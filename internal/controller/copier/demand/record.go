@@ -1,0 +1,43 @@
+package demand
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubemirage/kubemirage/internal/model/consumer"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
+)
+
+// record is all that is kept of a consumer.
+type record struct {
+	metav1.ObjectMeta
+	references []consumer.Reference
+	// mayPrecede says that its Pods may be running although something that they use is absent.
+	mayPrecede bool
+}
+
+func newRecord(kind consumer.Kind, object metav1.Object) *record {
+	return &record{
+		ObjectMeta: metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()},
+		references: kind.References(object), mayPrecede: mayPrecede(kind, object),
+	}
+}
+
+// mayPrecede is true for a workload that has an optional reference, or has had a copy that was deleted.
+func mayPrecede(kind consumer.Kind, object metav1.Object) bool {
+	if kind.PodTemplate == nil {
+		return false
+	}
+	for label := range object.GetLabels() {
+		if strings.HasPrefix(label, v1alpha1.LabelStartedWithPrefix) {
+			return true
+		}
+	}
+	for _, usage := range consumer.Usages(&kind.PodTemplate(object).Spec) {
+		if !usage.IsEmpty() && !usage.Required {
+			return true
+		}
+	}
+	return false
+}
