@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -34,9 +33,8 @@ type catalog struct {
 	failing atomic.Bool
 
 	mu sync.RWMutex
-	// kinds has each kind under each of its versions, and the preferred one under no version.
-	kinds     map[schema.GroupVersionKind]input.Kind
-	preferred []input.Kind
+	// kinds is nil until discovery has answered. preferred has each of them at only its preferred version.
+	kinds, preferred input.Kinds
 	// down are the groups whose API does not answer, and so may have kinds that are not known.
 	down sets.Set[string]
 }
@@ -46,17 +44,15 @@ func newCatalog(client discovery.AggregatedDiscoveryInterfaceWithContext) *catal
 }
 
 func (c *catalog) kind(wanted schema.GroupVersionKind) (input.Kind, error) {
-	for _, kind := range []input.Kind{input.ConfigMaps, input.Secrets} {
-		if wanted.GroupKind() == kind.GroupKind() && cmp.Or(wanted.Version, kind.Version) == kind.Version {
-			return kind, nil
-		}
+	if kind, found := input.AlwaysServed.Find(wanted); found {
+		return kind, nil
 	}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	if c.kinds == nil {
 		return input.Kind{}, input.ErrPending
 	}
-	kind, known := c.kinds[wanted]
+	kind, known := c.kinds.Find(wanted)
 	if !known && c.down.Has(wanted.Group) {
 		return kind, &input.UnavailableError{Kind: input.Kind{GroupVersionKind: wanted, Resource: wanted.Kind}}
 	} else if !known {
@@ -71,12 +67,8 @@ func (c *catalog) resource(wanted schema.GroupResource) (input.Kind, bool, error
 	if c.kinds == nil {
 		return input.Kind{}, false, input.ErrPending
 	}
-	for _, kind := range c.preferred {
-		if kind.GroupResource() == wanted {
-			return kind, true, nil
-		}
-	}
-	return input.Kind{}, false, nil
+	kind, found := c.preferred.FindResource(wanted)
+	return kind, found, nil
 }
 
 // triggers are the streams whose changes can change discovery.
@@ -141,31 +133,29 @@ func (c *catalog) refresh(ctx context.Context) (bool, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// An API that is down has not gone: what was known of it stays.
-	for key, kind := range c.kinds {
-		if _, isDown := failed[kind.GroupVersion()]; isDown {
-			kinds[key] = kind
+	for _, kind := range c.kinds {
+		if _, isDown := failed[kind.GroupVersion()]; isDown && c.kinds.IsPreferred(kind) {
+			kinds = slices.Insert(kinds, 0, kind)
+		} else if isDown {
+			kinds = append(kinds, kind)
 		}
 	}
-	if c.kinds != nil && maps.Equal(kinds, c.kinds) && down.Equal(c.down) {
-		return false, nil
-	}
-	c.kinds, c.preferred, c.down = kinds, nil, down
-	for key, kind := range kinds {
-		if key.Version == "" {
-			c.preferred = append(c.preferred, kind)
-		}
-	}
-	slices.SortFunc(c.preferred, func(a, b input.Kind) int {
+	slices.SortStableFunc(kinds, func(a, b input.Kind) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
 	})
+	if c.kinds != nil && slices.Equal(kinds, c.kinds) && down.Equal(c.down) {
+		return false, nil
+	}
+	c.kinds, c.down = kinds, down
+	c.preferred = slices.CompactFunc(slices.Clone(kinds), func(a, b input.Kind) bool { return a.GroupKind() == b.GroupKind() })
 	return true, nil
 }
 
-// readableKinds indexes the kinds that can be fetched and watched. A group lists its versions best first.
-func readableKinds(groups *metav1.APIGroupList, resources map[schema.GroupVersion]*metav1.APIResourceList) map[schema.GroupVersionKind]input.Kind {
-	kinds := map[schema.GroupVersionKind]input.Kind{}
+// readableKinds lists the kinds that can be fetched and watched. A group lists its versions best first.
+func readableKinds(groups *metav1.APIGroupList, resources map[schema.GroupVersion]*metav1.APIResourceList) input.Kinds {
+	kinds := input.Kinds{}
 	for _, group := range groups.Groups {
-		for _, version := range slices.Backward(group.Versions) {
+		for _, version := range group.Versions {
 			groupVersion := schema.GroupVersion{Group: group.Name, Version: version.Version}
 			list := resources[groupVersion]
 			if list == nil {
@@ -175,9 +165,7 @@ func readableKinds(groups *metav1.APIGroupList, resources map[schema.GroupVersio
 				if strings.Contains(resource.Name, "/") || !sets.New(resource.Verbs...).HasAll("get", "list", "watch") {
 					continue
 				}
-				kind := input.Kind{GroupVersionKind: groupVersion.WithKind(resource.Kind), Resource: resource.Name, Namespaced: resource.Namespaced}
-				kinds[kind.GroupVersionKind] = kind
-				kinds[kind.GroupKind().WithVersion("")] = kind
+				kinds = append(kinds, input.Kind{GroupVersionKind: groupVersion.WithKind(resource.Kind), Resource: resource.Name, Namespaced: resource.Namespaced})
 			}
 		}
 	}
