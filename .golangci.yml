@@ -61,7 +61,7 @@ linters:
           - {pkg: github.com/kubemirage/kubemirage/internal/server, desc: only cmd/apiserver starts the server}
         pure:
           list-mode: lax
-          files: ["**/internal/model/**", "**/internal/document/**", "**/internal/resolve/**", "**/internal/compat/translate/**", "**/internal/compat/migration/**", "!$test"]
+          files: ["**/internal/model/**", "**/internal/document/**", "**/internal/resolve/**", "**/internal/compat/translate/**", "**/internal/compat/migration/**", "**/internal/offline/*.go", "!$test"]
           allow:
           - k8s.io/client-go/util
           deny:
@@ -72,13 +72,23 @@ linters:
           - {pkg: github.com/kubemirage/kubemirage/internal/source, desc: sources arrive through a lookup}
           - {pkg: github.com/kubemirage/kubemirage/internal/engine, desc: the engine calls the pure packages}
           - {pkg: github.com/kubemirage/kubemirage/internal/controller, desc: controllers come after the engine}
-          - {pkg: github.com/kubemirage/kubemirage/internal/offline, desc: it calls the pure packages}
+          - {pkg: github.com/kubemirage/kubemirage/internal/offline/load, desc: it calls the pure packages}
           - {pkg: github.com/kubemirage/kubemirage/internal/plugin, desc: the plugin calls the pure packages}
         below-resolve:
           list-mode: lax
           files: ["**/internal/model/**", "**/internal/document/**", "!$test"]
           deny:
           - {pkg: github.com/kubemirage/kubemirage/internal/resolve, desc: resolve builds on the model and on documents}
+        below-offline:
+          list-mode: lax
+          files: ["**/internal/model/**", "**/internal/document/**", "**/internal/resolve/**", "**/internal/compat/translate/**", "!$test"]
+          deny:
+          - {pkg: github.com/kubemirage/kubemirage/internal/offline, desc: it builds on the resolver}
+        below-plugin:
+          list-mode: lax
+          files: ["**/internal/offline/**", "!$test"]
+          deny:
+          - {pkg: github.com/kubemirage/kubemirage/internal/plugin, desc: the plugin calls the offline evaluator}
         compat:
           list-mode: lax
           files: ["**/internal/model/**", "**/internal/document/**", "**/internal/resolve/**", "**/internal/source/**", "**/internal/engine/**", "**/internal/controller/**", "**/internal/volume/**", "!$test"]
@@ -105,7 +115,7 @@ linters:
           - {pkg: github.com/kubemirage/kubemirage/internal/controller, desc: the plugin shares only the pure packages with the server}
         offline:
           list-mode: lax
-          files: ["**/internal/plugin/changes/**", "**/internal/plugin/dependents/**", "**/internal/plugin/sharing/**", "**/internal/offline/snapshot/**", "!$test"]
+          files: ["**/internal/plugin/changes/**", "**/internal/plugin/dependents/**", "**/internal/plugin/sharing/**", "!$test"]
           deny:
           - {pkg: k8s.io/client-go, desc: these see a cluster only through a snapshot}
           - {pkg: github.com/kubemirage/kubemirage/internal/plugin/live, desc: these see a cluster only through a snapshot}

@@ -24,7 +24,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -228,8 +228,8 @@ func (c *cluster) installWidgets(installed bool) {
 }
 
 // evaluate resolves everything from nothing, sharing no state with any engine.
-func (c *cluster) evaluate() []render.Evaluation {
-	state := render.Cluster{
+func (c *cluster) evaluate() []*offline.Evaluation {
+	state := offline.Cluster{
 		Namespaces:   slices.Collect(maps.Values(c.namespaces)),
 		Definitions:  slices.Collect(maps.Values(c.definitions)),
 		Shares:       slices.Collect(maps.Values(c.shares)),
@@ -243,7 +243,7 @@ func (c *cluster) evaluate() []render.Evaluation {
 			state.Objects = append(state.Objects, object)
 		}
 	}
-	evaluations, err := render.NewWorld(state).Evaluate(resolve.NewResolver(hashKey), "")
+	evaluations, err := offline.New(state).EvaluateAll(resolve.NewResolver(hashKey), "")
 	require.NoError(c.t, err)
 	return evaluations
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/engine/store"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -193,7 +193,7 @@ func (m *model) check(when string) {
 	}
 }
 
-func (m *model) checkFailures(r *replica, evaluations []render.Evaluation, when string) {
+func (m *model) checkFailures(r *replica, evaluations []*offline.Evaluation, when string) {
 	reports := map[engine.Key]engine.Report{}
 	for _, e := range evaluations {
 		key := definitionKey(e.Definition.Namespace, e.Definition.Name)

@@ -16,6 +16,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubemirage/kubemirage/internal/document"
+	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/plugin/live"
 )
 
 // completionPatience keeps an unreachable cluster from hanging the shell. Completions report no errors.
@@ -41,14 +43,14 @@ func (c *cluster) completeTarget(next cobra.CompletionFunc) cobra.CompletionFunc
 }
 
 func (c *cluster) kindPrefixes() []string {
-	all := builtInKinds()
+	all := eachVersion(kinds.BuiltIn())
 	if client, err := c.flags.ToDiscoveryClient(); err == nil {
-		served, _ := servedKinds(client)
-		all = append(all, served...)
+		served, _ := live.Discover(client)
+		all = append(all, served.Virtual...)
 	}
 	var prefixes []string
 	for _, kind := range all {
-		for _, name := range append([]string{kind.plural}, kind.shortNames...) {
+		for _, name := range append([]string{kind.Resource}, kind.ShortNames...) {
 			if len(called(name, all)) > 1 {
 				name += "." + kind.Group
 			}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubemirage/kubemirage/internal/offline/render"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
+	"github.com/kubemirage/kubemirage/internal/offline/load"
 	"github.com/kubemirage/kubemirage/internal/plugin/changes"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
@@ -77,13 +77,13 @@ func (o *diffOptions) run(cmd *cobra.Command, cluster *cluster) (differs bool, e
 	if err != nil || len(objects) == 0 {
 		return false, err
 	}
-	nearby := []string{namespace}
+	involved := []string{namespace}
 	for _, object := range objects {
-		if nearby = append(nearby, object.GetNamespace()); object.Kind.GroupKind() == snapshot.NamespaceKind {
-			nearby = append(nearby, object.GetName())
+		if involved = append(involved, object.GetNamespace()); object.Kind.GroupKind() == offline.NamespaceKind {
+			involved = append(involved, object.GetName())
 		}
 	}
-	before, err := client.Snapshot(cmd.Context(), nearby...)
+	before, err := client.Snapshot(cmd.Context(), involved...)
 	if err != nil {
 		return false, err
 	}
@@ -91,10 +91,10 @@ func (o *diffOptions) run(cmd *cobra.Command, cluster *cluster) (differs bool, e
 	if err != nil {
 		return false, err
 	}
-	warn(cmd, before.Warnings()...)
+	warn(cmd, hiddenWarnings(before)...)
 	warn(cmd, report.Warnings()...)
 	for _, object := range objects {
-		warnOfReplication(cmd, before, object.Place())
+		warnOfReplication(cmd, before, object.Key())
 	}
 	if err := printText(cmd.OutOrStdout(), report.Text(int(o.limit))); err != nil {
 		return false, err
@@ -102,19 +102,19 @@ func (o *diffOptions) run(cmd *cobra.Command, cluster *cluster) (differs bool, e
 	if report.Unknown > 0 {
 		return false, fmt.Errorf("the diff is incomplete: %s cannot be compared", phrase.Count(report.Unknown, "virtual object"))
 	}
-	if report.Changed == 0 && len(before.Warnings()) > 0 {
+	if report.Changed == 0 && len(hiddenWarnings(before)) > 0 {
 		return false, errors.New("the diff is incomplete: nothing that you may see would change, but something else might")
 	}
 	return report.Changed > 0, nil
 }
 
 // changedObjects returns, as the cluster would store them, those that applying the files would change.
-func (o *diffOptions) changedObjects(cmd *cobra.Command, client *live.Client, namespace string, files []render.File) (objects []snapshot.Object, err error) {
-	served, err := client.Kinds()
+func (o *diffOptions) changedObjects(cmd *cobra.Command, client *live.Client, namespace string, files []load.File) (objects []offline.Object, err error) {
+	served, err := client.Discovery()
 	if err != nil {
 		return nil, err
 	}
-	manifests, warnings, err := render.Check(namespace, served.All(), files...)
+	manifests, warnings, err := load.Manifests(namespace, served.StoredKinds(), files...)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func (o *diffOptions) changedObjects(cmd *cobra.Command, client *live.Client, na
 			warn(cmd, manifest.Fault(fmt.Errorf("you could not apply it, so it is merged without a dry run: %w", preview.Refusal)).Error())
 		}
 		if preview.Object != nil {
-			objects = append(objects, snapshot.Object{Kind: manifest.Kind, Unstructured: preview.Object})
+			objects = append(objects, offline.Object{Kind: manifest.Kind, Unstructured: preview.Object})
 		}
 	}
 	return objects, errors.Join(faults...)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline/load"
 )
 
 var manifestExtensions = []string{"yaml", "yml", "json"}
@@ -33,18 +33,18 @@ func addFileFlags(cmd *cobra.Command) *fileFlags {
 	return f
 }
 
-func (f *fileFlags) read(cmd *cobra.Command) ([]render.File, error) {
+func (f *fileFlags) read(cmd *cobra.Command) ([]load.File, error) {
 	if len(f.paths) == 0 {
 		return nil, usageError(cmd, "name the manifests with -f")
 	}
-	var files []render.File
+	var files []load.File
 	for _, path := range f.paths {
 		if path == "-" {
 			content, err := io.ReadAll(cmd.InOrStdin())
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, render.File{Name: "stdin", Content: content})
+			files = append(files, load.File{Name: "stdin", Content: content})
 			continue
 		}
 		names, err := f.expand(path)
@@ -56,7 +56,7 @@ func (f *fileFlags) read(cmd *cobra.Command) ([]render.File, error) {
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, render.File{Name: name, Content: content})
+			files = append(files, load.File{Name: name, Content: content})
 		}
 	}
 	return files, nil

@@ -77,7 +77,7 @@ func (m *mount) newInformer(seen nudge) (cache.SharedInformer, error) {
 	if err != nil {
 		return nil, err
 	}
-	requests := cache.NewListWatchFromClient(t.client, t.kind.plural, t.namespace, fields.OneTermEqualSelector("metadata.name", t.name))
+	requests := cache.NewListWatchFromClient(t.client, t.kind.Resource, t.namespace, fields.OneTermEqualSelector("metadata.name", t.name))
 	faults := faultLog{Logger: m.log}
 	report := func(ctx context.Context, err error) {
 		if _, isNetwork := errors.AsType[*url.Error](err); isNetwork || ctx.Err() != nil {

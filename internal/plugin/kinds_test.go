@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
+
+	"github.com/kubemirage/kubemirage/internal/plugin/live"
 )
 
 // unorderedDiscovery gives its lists in another order than its versions, as client-go may.
@@ -23,10 +25,10 @@ func (unorderedDiscovery) ServerGroupsAndResources() ([]*metav1.APIGroup, []*met
 }
 
 func TestANameWithoutAVersionMeansThePreferredOne(t *testing.T) {
-	served, err := servedKinds(unorderedDiscovery{})
+	served, err := live.Discover(unorderedDiscovery{})
 	require.NoError(t, err)
 	for name, version := range map[string]string{"dog": "v2", "dogs.a.example.com": "v2", "dogs.v1.a.example.com": "v1"} {
-		found := called(name, served)
+		found := called(name, served.Virtual)
 		require.Len(t, found, 1, name)
 		assert.Equal(t, version, found[0].Version, name)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/internal/volume"
 )
@@ -170,7 +171,7 @@ func (f *modeFlag) Set(value string) error {
 }
 
 // forKind takes a VirtualGroup's kind for secret, since a reader cannot tell whether it is.
-func (f *modeFlag) forKind(kind virtualKind) fs.FileMode {
+func (f *modeFlag) forKind(kind input.Kind) fs.FileMode {
 	switch {
 	case *f != 0:
 		return fs.FileMode(*f)

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/plugin/live"
 	"github.com/kubemirage/kubemirage/internal/version"
 )
 
@@ -121,11 +123,11 @@ func TestKubectlsCompleterNeedsOnlyALink(t *testing.T) {
 }
 
 func TestKindsGoByKubectlsNames(t *testing.T) {
-	kind := func(group, version string) virtualKind {
-		return virtualKind{schema.GroupVersionKind{Group: group, Version: version, Kind: "Database"}, "databases", []string{"db"}}
+	kind := func(group, version string) live.Kind {
+		return live.Kind{Kind: input.Kind{GroupVersionKind: schema.GroupVersionKind{Group: group, Version: version, Kind: "Database"}, Resource: "databases"}, ShortNames: []string{"db"}}
 	}
 	preferred, older, other := kind("a.example.com", "v2"), kind("a.example.com", "v1"), kind("b.example.com", "v1")
-	for name, want := range map[string][]virtualKind{
+	for name, want := range map[string][]live.Kind{
 		"db":                        {preferred, other},
 		"Database.a.example.com":    {preferred},
 		"database.v1.a.example.com": {older},
@@ -133,6 +135,6 @@ func TestKindsGoByKubectlsNames(t *testing.T) {
 		"db.c.example.com":          nil,
 		"configmap":                 nil,
 	} {
-		assert.Equal(t, want, called(name, []virtualKind{preferred, older, other}), name)
+		assert.Equal(t, want, called(name, []live.Kind{preferred, older, other}), name)
 	}
 }

@@ -13,7 +13,8 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/internal/document/format"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
+	"github.com/kubemirage/kubemirage/internal/offline/load"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
@@ -65,17 +66,17 @@ the exit code is 1. The output holds the data of VirtualSecrets.`,
 	return cmd
 }
 
-func renderFiles(files []render.File, namespace string, report io.Writer) (objects []map[string]any, failed bool, err error) {
-	loaded, err := render.Load(namespace, files...)
+func renderFiles(files []load.File, namespace string, report io.Writer) (objects []map[string]any, failed bool, err error) {
+	cluster, warnings, err := load.Cluster(namespace, files...)
 	if err != nil {
 		return nil, false, err
 	}
 	// Hashes are not printed, so they need no key.
-	evaluations, err := render.NewWorld(loaded.Cluster).Evaluate(resolve.NewResolver(nil), namespace)
+	evaluations, err := offline.New(cluster).EvaluateAll(resolve.NewResolver(nil), namespace)
 	if err != nil {
 		return nil, false, err
 	}
-	for _, warning := range append(loaded.Warnings, idleWarnings(loaded.Definitions, evaluations, namespace)...) {
+	for _, warning := range append(warnings, unusedWarnings(cluster.Definitions, evaluations, namespace)...) {
 		fmt.Fprintln(report, "Warning:", warning)
 	}
 	objects = []map[string]any{}
@@ -95,8 +96,8 @@ func renderFiles(files []render.File, namespace string, report io.Writer) (objec
 	return objects, failed, nil
 }
 
-// idleWarnings explain an output that is shorter than the user may expect.
-func idleWarnings(definitions []*resolve.Definition, evaluations []render.Evaluation, namespace string) []string {
+// unusedWarnings explain an output that is shorter than the user may expect.
+func unusedWarnings(definitions []*resolve.Definition, evaluations []*offline.Evaluation, namespace string) []string {
 	switch {
 	case len(definitions) == 0:
 		return []string{"the input holds no Projection or ClusterProjection"}

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
 	"github.com/kubemirage/kubemirage/internal/plugin/sharing"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -118,14 +118,14 @@ type sharer struct {
 }
 
 func (s *sharer) checkSource(ctx context.Context) error {
-	if _, err := s.source.snapshot.Sources.Kind(snapshot.ShareKind.WithVersion("")); err != nil {
+	if _, err := s.source.snapshot.Sources.Kind(offline.ShareKind.WithVersion("")); err != nil {
 		return errors.New("the cluster does not serve kubemirage.dev; is kubemirage installed?")
 	}
-	raw, err := live.Get[json.RawMessage](ctx, s.source.client, live.Resource(s.Kind), s.Namespace, s.Name)
+	raw, err := live.Get[json.RawMessage](ctx, s.source.client, s.Kind.GroupVersionResource(), s.Namespace, s.Name)
 	if err != nil {
 		return err
 	} else if raw == nil {
-		return fmt.Errorf("%s not found", s.source.Place)
+		return fmt.Errorf("%s not found", s.source.Key)
 	}
 	object, err := input.Decode(s.Kind, *raw)
 	if err != nil {

@@ -11,18 +11,18 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
 )
 
 // source is the object, stored or virtual, that KIND/NAME stands for.
 type source struct {
-	snapshot.Place
+	offline.Key
 	kind      input.Kind
 	isVirtual bool
 
 	client   *live.Client
-	snapshot *snapshot.Snapshot
+	snapshot *offline.Snapshot
 }
 
 func (c *cluster) source(cmd *cobra.Command, argument string) (*source, error) {
@@ -47,33 +47,22 @@ func (c *cluster) source(cmd *cobra.Command, argument string) (*source, error) {
 	if !s.kind.Namespaced {
 		namespace = ""
 	}
-	s.Place = snapshot.Place{Kind: s.kind.GroupKind(), Namespace: namespace, Name: name}
+	s.Key = offline.Key{Kind: s.kind.GroupKind(), Namespace: namespace, Name: name}
 	return s, nil
 }
 
 // sourceKind takes the first kind of a name, as kubectl does. It knows the declared ones while the server is down.
 func sourceKind(client *live.Client, declared []*kinds.Kind, name string) (kind input.Kind, isVirtual bool, err error) {
-	served, err := client.Kinds()
+	served, err := client.Discovery()
 	if err != nil {
 		return kind, false, err
 	}
-	for _, stored := range served.Stored {
-		if (virtualKind{stored.GroupVersionKind, stored.Resource, stored.ShortNames}).isCalled(name) {
-			return stored.Kind, false, nil
-		}
+	if found := called(name, served.Stored); len(found) > 0 {
+		return found[0].Kind, false, nil
 	}
-	var all []virtualKind
-	for _, kind := range declared {
-		for _, version := range kind.Versions {
-			all = append(all, virtualKind{kind.WithVersion(version), kind.Plural, kind.ShortNames})
-		}
-	}
-	if len(called(name, all)) == 0 {
-		// The user may have no right to VirtualGroups.
-		all, _ = servedKinds(client.Kube.Discovery())
-	}
-	if found := called(name, all); len(found) > 0 {
-		return input.Kind{GroupVersionKind: found[0].GroupVersionKind, Resource: found[0].plural, Namespaced: true}, true, nil
+	// Discovery has the virtual kinds too, for a user who may not read VirtualGroups.
+	if found := called(name, append(eachVersion(declared), served.Virtual...)); len(found) > 0 {
+		return found[0].Kind, true, nil
 	}
 	if len(served.Down) > 0 {
 		return kind, false, fmt.Errorf("the cluster has no kind %q, unless in an API that does not answer: %s", name, strings.Join(served.Down, ", "))
@@ -101,14 +90,14 @@ func (c *cluster) completeSource(cmd *cobra.Command, args []string, typed string
 		namespace, _ = c.namespace()
 	}
 	var names []string
-	_ = client.EachMetadata(cmd.Context(), live.Resource(kind), namespace, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
+	_ = client.EachMetadata(cmd.Context(), kind.GroupVersionResource(), namespace, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
 		names = append(names, kindName+"/"+object.Name)
 	})
 	return startingWith(typed, names), cobra.ShellCompDirectiveNoFileComp
 }
 
 func storedPrefixes(client *live.Client) (prefixes []string) {
-	served, err := client.Kinds()
+	served, err := client.Discovery()
 	if err != nil {
 		return nil
 	}

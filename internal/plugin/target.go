@@ -12,13 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
 // target is the virtual object that KIND/NAME stands for.
 type target struct {
-	kind            virtualKind
+	kind            input.Kind
 	namespace, name string
 	client          *rest.RESTClient
 	scheme          *runtime.Scheme
@@ -75,7 +76,7 @@ func (c *cluster) connect(kind, name string) (*target, error) {
 }
 
 func (t *target) collection() *rest.Request {
-	return t.client.Get().Namespace(t.namespace).Resource(t.kind.plural)
+	return t.client.Get().Namespace(t.namespace).Resource(t.kind.Resource)
 }
 
 func (t *target) get(ctx context.Context) (runtime.Object, error) {
@@ -97,7 +98,7 @@ func (t *target) explanation(ctx context.Context) (*virtual.Explanation, error) 
 func (t *target) describe(err error) error {
 	switch {
 	case apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err):
-		return fmt.Errorf("the cluster does not serve %s; is kubemirage installed?", t.kind.qualifiedName())
+		return fmt.Errorf("the cluster does not serve %s; is kubemirage installed?", t.kind.GroupResource())
 	case apierrors.IsNotFound(err) && strings.HasSuffix(err.Error(), fmt.Sprintf("%q not found", t.name)):
 		return fmt.Errorf("%s not found: no Projection or ClusterProjection defines it in that namespace", t)
 	case apierrors.IsServiceUnavailable(err):

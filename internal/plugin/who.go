@@ -1,11 +1,15 @@
 package plugin
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/plugin/dependents"
+	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
 )
 
 func newWho(cluster *cluster) *cobra.Command {
@@ -36,11 +40,11 @@ error. No value is shown, and the server need not be running.`,
 		if err != nil {
 			return err
 		}
-		graph := dependents.Find(source.snapshot, source.Place)
-		warn(cmd, source.snapshot.Warnings()...)
+		graph := dependents.Find(source.snapshot, source.Key)
+		warn(cmd, hiddenWarnings(source.snapshot)...)
 		warn(cmd, graph.Warnings()...)
 		if !source.isVirtual {
-			warnOfReplication(cmd, source.snapshot, source.Place)
+			warnOfReplication(cmd, source.snapshot, source.Key)
 		}
 		if output.chosen == outputDot {
 			return printText(cmd.OutOrStdout(), graph.Dot())
@@ -51,15 +55,30 @@ error. No value is shown, and the server need not be running.`,
 }
 
 // warnOfReplication is for the definitions that the server makes of annotations, which no client can list.
-func warnOfReplication(cmd *cobra.Command, s *snapshot.Snapshot, at snapshot.Place) {
-	meta, _ := s.Meta(at)
+func warnOfReplication(cmd *cobra.Command, s *offline.Snapshot, key offline.Key) {
+	meta, _ := s.Sources.Meta(key)
 	if meta == nil {
 		return
 	}
-	for key := range meta.Annotations {
-		if input.IsInstruction(key) {
-			warn(cmd, at.String()+" has annotations of kubernetes-replicator or reflector, which are not followed; kubectl mirage migrate lists their copies")
+	for annotation := range meta.Annotations {
+		if input.IsInstruction(annotation) {
+			warn(cmd, key.String()+" has annotations of kubernetes-replicator or reflector, which are not followed; kubectl mirage migrate lists their copies")
 			return
 		}
 	}
+}
+
+// hiddenWarnings say which definitions and namespaces are left out of any answer.
+func hiddenWarnings(s *offline.Snapshot) (warnings []string) {
+	only := func(err error, what string, names []string) {
+		if err != nil && len(names) == 0 {
+			warnings = append(warnings, err.Error()+", so none is considered")
+		} else if err != nil {
+			warnings = append(warnings, err.Error()+", so only "+what+phrase.List(names, 10)+" can be considered")
+		}
+	}
+	only(s.Hidden.ClusterProjections, "", nil)
+	only(s.Hidden.Projections, "those in ", slices.Sorted(maps.Keys(s.Hidden.Listed)))
+	only(s.Hidden.Namespaces, "", slices.Sorted(maps.Keys(s.Namespaces)))
+	return warnings
 }

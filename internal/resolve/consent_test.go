@@ -8,7 +8,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
@@ -21,7 +21,7 @@ func (c *cluster) recordOfLast() string {
 }
 
 func (c *cluster) hasWithdrawn(record string) bool {
-	return resolve.NewResolver(nil).IsWithdrawn(input.Secrets.GroupKind(), "team", "copy", record, render.NewWorld(c.Cluster))
+	return resolve.NewResolver(nil).IsWithdrawn(input.Secrets.GroupKind(), "team", "copy", record, offline.New(c.Cluster).Inputs())
 }
 
 // withLogin has the Secret db/login, unless annotations is "absent", and a Share of these keys, unless they are empty.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/compat/translate"
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -61,7 +61,7 @@ func TestTheSearchForLoopsOfCopiesIsBounded(t *testing.T) {
 			}
 			c.projectAndCopy("app", sources.String())
 
-			world := &countingWorld{World: render.NewWorld(c.Cluster)}
+			world := &countingWorld{World: offline.New(c.Cluster).Inputs()}
 			outcome, err := resolve.NewResolver(nil).Resolve(c.Definitions[64], c.Namespaces[0], world)
 			require.NoError(t, err)
 			assert.LessOrEqual(t, world.payloads, tc.maxPayloads)

@@ -109,6 +109,9 @@ func sourceKind(source *v1alpha1.Source) schema.GroupVersionKind {
 // String names the definition as messages do.
 func (d *Definition) String() string { return d.Kind + " " + qualified(d.Namespace, d.Name) }
 
+// Sources returns those of the spec, which must not be modified.
+func (d *Definition) Sources() []v1alpha1.Source { return d.spec.Sources }
+
 // Targets reports whether the definition claims its virtual name in a namespace.
 func (d *Definition) Targets(namespace *input.Namespace) bool {
 	if d.Kind == KindProjection {

@@ -14,7 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
+	"github.com/kubemirage/kubemirage/internal/offline/load"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
@@ -34,14 +35,14 @@ func TestGolden(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			content, err := os.ReadFile(path)
 			require.NoError(t, err)
-			loaded, err := render.Load("", render.File{Name: path, Content: content})
+			loaded, _, err := load.Cluster("", load.File{Name: path, Content: content})
 			require.NoError(t, err)
-			world := render.NewWorld(loaded.Cluster)
+			snapshot := offline.New(loaded)
 			var outcomes []string
-			for _, evaluation := range evaluate(t, world, resolve.NewResolver(nil)) {
+			for _, evaluation := range evaluate(t, snapshot, resolve.NewResolver(nil)) {
 				outcomes = append(outcomes, describe(t, evaluation))
 				// Checked apart from the golden file, so that -update cannot approve a leak.
-				assert.NotContains(t, published(t, world, evaluation), secretMark)
+				assert.NotContains(t, published(t, snapshot, evaluation), secretMark)
 			}
 			got, golden := strings.Join(outcomes, "---\n"), strings.TrimSuffix(path, ".yaml")+".golden"
 			if *update {
@@ -54,25 +55,25 @@ func TestGolden(t *testing.T) {
 	}
 }
 
-func evaluate(t require.TestingT, world *render.World, resolver *resolve.Resolver) []render.Evaluation {
-	evaluations, err := world.Evaluate(resolver, "")
+func evaluate(t require.TestingT, snapshot *offline.Snapshot, resolver *resolve.Resolver) []*offline.Evaluation {
+	evaluations, err := snapshot.EvaluateAll(resolver, "")
 	require.NoError(t, err)
 	return evaluations
 }
 
 // published is all that an evaluation shows outside of secret kinds.
-func published(t require.TestingT, world *render.World, e render.Evaluation) string {
+func published(t require.TestingT, snapshot *offline.Snapshot, e *offline.Evaluation) string {
 	if e.Failure != nil {
 		return e.Failure.Error()
 	}
 	shown := map[string]any{"explanation": explain(t, e), "status": object(t, e).Object["status"]}
-	if !world.VirtualKind(e.Definition.VirtualKind).Secret {
+	if !snapshot.VirtualKind(e.Definition.VirtualKind).Secret {
 		shown["object"] = object(t, e).Object
 	}
 	return toYAML(t, shown)
 }
 
-func describe(t require.TestingT, e render.Evaluation) string {
+func describe(t require.TestingT, e *offline.Evaluation) string {
 	heading := fmt.Sprintf("# %s %s in %s\n", e.Definition.Kind, e.Definition.Name, e.Namespace.Name)
 	if e.Failure != nil {
 		return heading + toYAML(t, map[string]string{e.Failure.Reason: e.Failure.Message})
@@ -112,13 +113,13 @@ func describeSource(source virtual.SourceReference) string {
 }
 
 // object returns a copy that the caller may change.
-func object(t require.TestingT, e render.Evaluation) *unstructured.Unstructured {
+func object(t require.TestingT, e *offline.Evaluation) *unstructured.Unstructured {
 	served, err := e.Object()
 	require.NoError(t, err)
 	return served
 }
 
-func explain(t require.TestingT, e render.Evaluation) *virtual.Explanation {
+func explain(t require.TestingT, e *offline.Evaluation) *virtual.Explanation {
 	explanation, err := e.Explain()
 	require.NoError(t, err)
 	return explanation

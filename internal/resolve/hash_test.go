@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
@@ -17,7 +17,7 @@ func TestTheHashIsAStoredFormat(t *testing.T) {
 	c.store(input.ConfigMaps, "upgrade-team", "flags-source", "", "data: {FEATURE: 'on'}")
 	projection := c.project("upgrade-team", "flags", "{sources: [{name: flags-source}]}")
 	projection.UID = "20466576-17d6-4ae9-9d7e-f35289d5f9df"
-	world := render.NewWorld(c.Cluster)
+	world := offline.New(c.Cluster).Inputs()
 	outcome, err := resolve.NewResolver([]byte("a-key-for-the-upgrade-test-only.")).Resolve(resolve.FromProjection(projection), world.Namespace("upgrade-team"), world)
 	require.NoError(t, err)
 	assert.Equal(t, "5ec702da4803ab179b785fd83329f5f0", outcome.Result.Hash())

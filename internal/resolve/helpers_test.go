@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -32,9 +32,9 @@ const (
 	virtualSecret    = "group: virtual.kubemirage.dev, kind: VirtualSecret"
 )
 
-// cluster builds a render.Cluster without the validation of render.Load, which is slow for many objects.
+// cluster builds a offline.Cluster without the validation of load.Cluster, which is slow for many objects.
 type cluster struct {
-	render.Cluster
+	offline.Cluster
 	t require.TestingT
 }
 
@@ -80,13 +80,13 @@ func (c *cluster) share(namespace, spec string) {
 	c.Shares = append(c.Shares, share)
 }
 
-func (c *cluster) evaluate() []render.Evaluation {
-	return evaluate(c.t, render.NewWorld(c.Cluster), resolve.NewResolver(nil))
+func (c *cluster) evaluate() []*offline.Evaluation {
+	return evaluate(c.t, offline.New(c.Cluster), resolve.NewResolver(nil))
 }
 
 // last resolves the Projection that was added last.
 func (c *cluster) last() *resolve.Outcome {
-	world, definition := render.NewWorld(c.Cluster), c.Definitions[len(c.Definitions)-1]
+	world, definition := offline.New(c.Cluster).Inputs(), c.Definitions[len(c.Definitions)-1]
 	outcome, err := resolve.NewResolver(nil).Resolve(definition, world.Namespace(definition.Namespace), world)
 	require.NoError(c.t, err)
 	return outcome

@@ -16,13 +16,13 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
 // observe is all that can be read of an evaluation.
-func observe(t require.TestingT, e render.Evaluation) string {
+func observe(t require.TestingT, e *offline.Evaluation) string {
 	seen := []any{explain(t, e)}
 	if e.Result != nil {
 		seen = append(seen, e.Result.Object(e.Result.Meta(e.Namespace)), e.Result.Fingerprint)
@@ -32,7 +32,7 @@ func observe(t require.TestingT, e render.Evaluation) string {
 	return string(text)
 }
 
-func observeAll(t require.TestingT, evaluations []render.Evaluation) (seen []string) {
+func observeAll(t require.TestingT, evaluations []*offline.Evaluation) (seen []string) {
 	for _, e := range evaluations {
 		if slices.Contains(tenants, e.Namespace.Name) {
 			seen = append(seen, observe(t, e))
@@ -90,7 +90,7 @@ func TestWhatIsNotSharedChangesNothing(t *testing.T) {
 func TestRememberedWorkChangesNoOutcome(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, resolver := newScenario(t), resolve.NewResolver(nil)
-		remembered := evaluate(t, render.NewWorld(s.Cluster), resolver)
+		remembered := evaluate(t, offline.New(s.Cluster), resolver)
 		if rapid.Bool().Draw(t, "rotate") {
 			s.rotateSecrets()
 		}
@@ -98,7 +98,7 @@ func TestRememberedWorkChangesNoOutcome(t *testing.T) {
 		for _, namespace := range tenants {
 			s.addShares(namespace, "*")
 		}
-		require.Equal(t, observeAll(t, s.evaluate()), observeAll(t, evaluate(t, render.NewWorld(s.Cluster), resolver)))
+		require.Equal(t, observeAll(t, s.evaluate()), observeAll(t, evaluate(t, offline.New(s.Cluster), resolver)))
 		runtime.KeepAlive(remembered)
 	})
 }
@@ -121,7 +121,7 @@ func TestOrderOfArrivalChangesNoOutcome(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, resolver := newScenario(t), resolve.NewResolver(nil)
 		for _, want := range s.evaluate() {
-			world := slowWorld{render.NewWorld(s.Cluster), t, map[*input.Meta]bool{}}
+			world := slowWorld{offline.New(s.Cluster).Inputs(), t, map[*input.Meta]bool{}}
 			got, err := resolver.Resolve(want.Definition, want.Namespace, world)
 			for err != nil {
 				require.ErrorIs(t, err, input.ErrPending)

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
@@ -48,7 +48,7 @@ func TestHashCannotTestAGuess(t *testing.T) {
 		c := newCluster(t, "team")
 		c.store(input.Secrets, "team", "db", "", "data: {password: "+encode(password)+"}")
 		c.project("team", name, "{sources: [{kind: Secret, name: db}], virtual: {name: app, labels: {"+labels+"}}}")
-		e := evaluate(t, render.NewWorld(c.Cluster), resolve.NewResolver([]byte(key)))[0]
+		e := evaluate(t, offline.New(c.Cluster), resolve.NewResolver([]byte(key)))[0]
 		return e.Result.Object(e.Result.Meta(e.Namespace)).(*virtual.VirtualSecret).Status.Hash
 	}
 	first := hash("key", "app", "one", "")
@@ -77,7 +77,7 @@ func TestPayloadHasTheLastWordOnConsent(t *testing.T) {
 	withdrawn.store(input.Secrets, "platform", "shared", "", "data: {password: "+encode("newer")+"}")
 	c.project("team", "app", "sources: [{kind: Secret, namespace: platform, selector: {}}]")
 
-	world := &payloadWorld{World: render.NewWorld(c.Cluster), payload: withdrawn.Objects[0]}
+	world := &payloadWorld{World: offline.New(c.Cluster).Inputs(), payload: withdrawn.Objects[0]}
 	outcome, err := resolve.NewResolver(nil).Resolve(c.Definitions[0], c.Namespaces[0], world)
 	require.NoError(t, err)
 	require.NotNil(t, outcome.Failure)
@@ -106,10 +106,10 @@ func TestRememberedResultDoesNotOutliveItsShare(t *testing.T) {
 	c.store(input.Secrets, "platform", "tls", "", "data: {ca.crt: Y2E=, tls.key: a2V5}")
 	c.project("team", "app", "{sources: [{kind: Secret, namespace: platform, name: tls, variable: v}], "+
 		"expressions: [{into: /, expression: v.data}], virtual: {kind: VirtualConfigMap}}")
-	sharing := func(fields string) render.Evaluation {
+	sharing := func(fields string) *offline.Evaluation {
 		c.Shares = nil
 		c.share("platform", "{source: {resource: secrets}, allowedNamespaces: {names: [team]}, "+fields+"}")
-		return evaluate(t, render.NewWorld(c.Cluster), resolver)[0]
+		return evaluate(t, offline.New(c.Cluster), resolver)[0]
 	}
 	wide := sharing("keys: ['*'], publicKeys: [ca.crt, tls.key]")
 	for _, narrower := range []string{"keys: [ca.crt], publicKeys: [ca.crt, tls.key]", "keys: ['*'], publicKeys: [ca.crt]"} {

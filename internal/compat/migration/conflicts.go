@@ -2,29 +2,18 @@ package migration
 
 import (
 	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// storedDefinitions holds Projections and ClusterProjections by the name of their virtual object.
-type storedDefinitions map[string][]*resolve.Definition
-
-func indexDefinitions(definitions []*resolve.Definition) storedDefinitions {
-	index := storedDefinitions{}
-	for _, d := range definitions {
-		index[d.VirtualName] = append(index[d.VirtualName], d)
-	}
-	return index
-}
-
 // nameConflict says which stored definition keeps a translated one from writing in a namespace.
 // It is empty if none does, or if that one takes the copy over for the same source.
-func (x storedDefinitions) nameConflict(translated *resolve.Definition, namespace *input.Namespace) string {
+func nameConflict(stored *offline.Snapshot, translated *resolve.Definition, namespace *input.Namespace) string {
 	winner := translated
-	for _, d := range x[translated.VirtualName] {
-		if d.VirtualKind == translated.VirtualKind && d.Targets(namespace) && resolve.ComparePrecedence(d, winner) < 0 {
-			winner = d
-		}
+	claims := stored.ClaimsAt(offline.Claim{Definition: translated, Namespace: namespace}.Key())
+	if len(claims) > 0 && resolve.ComparePrecedence(claims[0].Definition, translated) < 0 {
+		winner = claims[0].Definition
 	}
 	if takesOver(winner, translated) {
 		return ""

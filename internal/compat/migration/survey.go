@@ -16,6 +16,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/compat/translate"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/resolve/access"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -53,14 +54,12 @@ type Report struct {
 
 // Survey takes objects of any kinds, and the stored definitions. The namespaces are those that the objects declare or are in.
 func Survey(objects []*unstructured.Unstructured, definitions []*resolve.Definition, options translate.Options) *Report {
-	namespaces, stored := namespacesOf(objects), indexDefinitions(definitions)
 	report := &Report{}
-	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
-		report.Native.Namespaces = append(report.Native.Namespaces, namespaces[name])
-	}
+	report.Native.Namespaces = offline.NamespacesOf(objects)
+	stored := offline.New(offline.Cluster{Namespaces: report.Native.Namespaces, Definitions: definitions})
 	for _, kind := range options.Kinds() {
 		s := &survey{
-			Report: report, options: options, kind: kind, namespaces: namespaces, stored: stored,
+			Report: report, options: options, kind: kind, stored: stored,
 			byName: map[string]map[string]*entry{}, claimed: map[types.NamespacedName]bool{},
 		}
 		for _, object := range objects {
@@ -76,31 +75,13 @@ func Survey(objects []*unstructured.Unstructured, definitions []*resolve.Definit
 	return report
 }
 
-func namespacesOf(objects []*unstructured.Unstructured) map[string]*input.Namespace {
-	namespaces := map[string]*input.Namespace{}
-	for _, object := range objects {
-		namespace := &input.Namespace{Name: object.GetNamespace()}
-		if object.GetAPIVersion() == "v1" && object.GetKind() == "Namespace" {
-			namespace = input.NewNamespace(object)
-		} else if namespace.Name == "" || namespaces[namespace.Name] != nil {
-			continue
-		}
-		if namespace.Labels == nil {
-			namespace.Labels = map[string]string{}
-		}
-		namespace.Labels[corev1.LabelMetadataName] = namespace.Name
-		namespaces[namespace.Name] = namespace
-	}
-	return namespaces
-}
-
 // survey is of one kind.
 type survey struct {
 	*Report
-	options    translate.Options
-	kind       input.Kind
-	namespaces map[string]*input.Namespace
-	stored     storedDefinitions
+	options translate.Options
+	kind    input.Kind
+	// stored has the namespaces, and the Projections and ClusterProjections.
+	stored *offline.Snapshot
 	// byName holds the objects by name, and then by namespace.
 	byName map[string]map[string]*entry
 	// claimed holds the places that a pull, or an older push, has.
@@ -168,8 +149,8 @@ func (s *survey) run() {
 }
 
 func (s *survey) pull(target *entry) {
-	from, namespace := target.annotated.From, s.namespaces[target.name.Namespace]
-	switch source, conflict := s.get(from), s.stored.nameConflict(target.annotated.Pull(), namespace); {
+	from, namespace := target.annotated.From, s.stored.Namespaces[target.name.Namespace]
+	switch source, conflict := s.get(from), nameConflict(s.stored, target.annotated.Pull(), namespace); {
 	case conflict != "" && !target.isNative():
 		s.note(Refuse, target.name, from, conflict)
 	case source != nil && !source.isForbidden() && !target.isForbidden() && source.annotated.Allows(target.annotated, namespace):
@@ -201,7 +182,7 @@ func (s *survey) source(source *entry, pullers []string, namesakes []*input.Meta
 			continue
 		}
 		place := types.NamespacedName{Namespace: namespace.Name, Name: source.name.Name}
-		target, conflict := s.get(place), s.stored.nameConflict(push, namespace)
+		target, conflict := s.get(place), nameConflict(s.stored, push, namespace)
 		isAnothers := s.claimed[place] || conflict != "" || target != nil && target.isNative() && !a.IsPrintedPush(target.writer)
 		if isAnothers && !slices.Contains(pullers, namespace.Name) {
 			contested = append(contested, namespace.Name)
@@ -266,7 +247,7 @@ func (s *survey) compare(target, source *entry) {
 
 // checkOrphan reports a pushed copy that no source keeps up to date. One whose tool is not honoured is that tool's still.
 func (s *survey) checkOrphan(e *entry, namesakes []*input.Meta) {
-	named, namespace := e.replica.Source, s.namespaces[e.name.Namespace]
+	named, namespace := e.replica.Source, s.stored.Namespaces[e.name.Namespace]
 	var isWanted, isCutOff bool
 	for _, meta := range namesakes {
 		isNamed := named == types.NamespacedName{} || named == types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name}
@@ -295,7 +276,7 @@ func (s *survey) fateOf(orphan *entry) translate.Fate {
 	if !isPushed {
 		return translate.Wait
 	}
-	state := translate.Orphan{Kind: s.kind, Namespace: s.namespaces[orphan.name.Namespace], Source: name, Proven: orphan.hasProof()}
+	state := translate.Orphan{Kind: s.kind, Namespace: s.stored.Namespaces[orphan.name.Namespace], Source: name, Proven: orphan.hasProof()}
 	if source := s.get(name); source != nil {
 		state.SourceMeta = source.meta
 	}

@@ -7,17 +7,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot/snapshottest"
+	"github.com/kubemirage/kubemirage/internal/offline"
+	"github.com/kubemirage/kubemirage/internal/offline/offlinetest"
 )
 
-var core, own, namespaces = snapshottest.Core, snapshottest.Own, snapshottest.Namespaces
+var core, own, namespaces = offlinetest.Core, offlinetest.Own, offlinetest.Namespaces
 
 var teams = namespaces("platform", "team-a tier=app", "team-b tier=app", "team-c tier=app")
 
-func compare(t *testing.T, before *snapshot.Snapshot, manifests string) *Report {
+func compare(t *testing.T, before *offline.Snapshot, manifests string) *Report {
 	t.Helper()
-	report, err := Compare(before, snapshottest.Objects(t, manifests))
+	report, err := Compare(before, offlinetest.Objects(t, manifests))
 	require.NoError(t, err)
 	return report
 }
@@ -27,7 +27,7 @@ func TestWhatEachKindOfManifestChanges(t *testing.T) {
 	share := func(names string) string {
 		return own("Share", "platform/motd", "source: {resource: configmaps, name: motd}, allowedNamespaces: {names: ["+names+"]}")
 	}
-	cluster := snapshottest.New(t, teams+base("{host: a, pool: 5}")+
+	cluster := offlinetest.New(t, teams+base("{host: a, pool: 5}")+
 		core("ConfigMap", "team-b/over", `data: {app.yaml: "pool: 9"}`)+core("ConfigMap", "team-c/over", `data: {app.yaml: "host: c"}`)+
 		own("ClusterProjection", "/app", "namespaces: {selector: {matchLabels: {tier: app}}}, sources: [{namespace: platform, name: base}, {name: over, optional: true}]")+
 		own("Projection", "team-a/host", "sources: [{group: virtual.kubemirage.dev, kind: VirtualConfigMap, name: app, from: /data/app.yaml/host, into: /HOST}]")+
@@ -92,7 +92,7 @@ func TestCopiesAndSourceClustersCount(t *testing.T) {
 	app := func(copied string) string {
 		return own("Projection", "team-a/app", "sources: [{inline: {a: b}}]"+copied)
 	}
-	cluster := snapshottest.New(t, teams+app(", copy: {when: Always}")+own("Projection", "team-b/far", "sources: [{cluster: hub, namespace: a, name: b}]"))
+	cluster := offlinetest.New(t, teams+app(", copy: {when: Always}")+own("Projection", "team-b/far", "sources: [{cluster: hub, namespace: a, name: b}]"))
 	const heading = "VirtualConfigMap app (Projection app) changes its copy in team-a\n- ConfigMap app, when: Always\n"
 	assert.Equal(t, heading, compare(t, cluster, app("")).Text(0))
 	assert.Equal(t, heading+"+ ConfigMap app, when: OnDemand\n", compare(t, cluster, app(", copy: {when: OnDemand}")).Text(0))
@@ -106,7 +106,7 @@ func TestSelectorsSearchesAndGroupsAreFollowed(t *testing.T) {
 	group := func(schema string) string {
 		return own("VirtualGroup", "/example.com", "kinds: [{kind: All, plural: alls, allowedNamespaces: {names: [platform]}, schema: {type: object, "+schema+"}}]")
 	}
-	cluster := snapshottest.New(t, teams+part("part: x")+group("x-kubernetes-preserve-unknown-fields: true")+
+	cluster := offlinetest.New(t, teams+part("part: x")+group("x-kubernetes-preserve-unknown-fields: true")+
 		own("Projection", "platform/all", `virtual: {group: example.com, kind: All},
 			sources: [{selector: {matchLabels: {part: x}}, search: {selector: {matchLabels: {tier: app}}}, optional: true}]`))
 	for _, manifests := range []string{part(""), namespaces("team-b"), group("properties: {a: {type: string}}")} {
@@ -123,7 +123,7 @@ func TestHowValuesAreShown(t *testing.T) {
 		{`binaryData: {b: /w==}`, `binaryData: {b: /g==}`, "- /data/b: (binary, 1 bytes)\n+ /data/b: (binary, 1 bytes)\n"},
 		{`data: {a: ""}`, `data: {}`, "- /data/a: \"\"\n"},
 	} {
-		cluster := snapshottest.New(t, teams+core("ConfigMap", "team-a/s", test.old)+own("Projection", "team-a/p", "sources: [{name: s}]"))
+		cluster := offlinetest.New(t, teams+core("ConfigMap", "team-a/s", test.old)+own("Projection", "team-a/p", "sources: [{name: s}]"))
 		assert.Equal(t, "VirtualConfigMap p (Projection p) changes in team-a\n"+test.want, compare(t, cluster, core("ConfigMap", "team-a/s", test.next)).Text(0))
 	}
 }
@@ -132,7 +132,7 @@ func TestNothingSecretIsShown(t *testing.T) {
 	login := func(metadata, password string) string {
 		return core("Secret", "team-a/login"+metadata, `stringData: {user: admin, password: `+password+`, more.yaml: "`+password+`-key: x"}`)
 	}
-	cluster := snapshottest.New(t, teams+login("", "hunter2")+
+	cluster := offlinetest.New(t, teams+login("", "hunter2")+
 		own("VirtualGroup", "/example.com", "kinds: [{kind: Login, plural: logins, secret: true, allowedNamespaces: {names: [team-a]}}]")+
 		own("Projection", "team-a/first", "sources: [{kind: Secret, name: login, keys: [user, password]}], expressions: [{label: hint, expression: data.password}]")+
 		own("Projection", "team-a/chained", "virtual: {group: example.com, kind: Login}, sources: [{group: virtual.kubemirage.dev, kind: VirtualSecret, name: first}]")+
@@ -172,7 +172,7 @@ func TestWhatIsHiddenGivesNoDiff(t *testing.T) {
 		own("Projection", "team-a/remote", "sources: [{name: own}, {cluster: hub, name: base, optional: true}]") +
 		own("Projection", "team-a/plain", "sources: [{name: lone}], copy: {when: Always}") +
 		own("Projection", "team-a/of-copy", "sources: [{name: plain}]")
-	cluster := snapshottest.New(t, manifests, "platform")
+	cluster := offlinetest.New(t, manifests, "platform")
 
 	report := compare(t, cluster, core("ConfigMap", "team-a/own", "data: {a: new}"))
 	assert.Equal(t, `VirtualConfigMap mixed (Projection mixed) cannot be compared in team-a
@@ -194,7 +194,7 @@ VirtualConfigMap remote (Projection remote) cannot be compared in team-a
 		own("ClusterProjection", "/new", "namespaces: {names: [a]}, sources: [{name: a}]"): "ClusterProjection new: you may not list them",
 		core("ConfigMap", "nowhere/new", "data: {}"):                                       "the namespace nowhere is neither in the cluster nor among the manifests",
 	} {
-		_, err := Compare(cluster, snapshottest.Objects(t, manifest))
+		_, err := Compare(cluster, offlinetest.Objects(t, manifest))
 		assert.ErrorContains(t, err, message)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubemirage/kubemirage/internal/model/mark"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
@@ -28,14 +28,14 @@ const (
 
 // change is what would happen in one namespace.
 type change struct {
-	snapshot.Claim
+	offline.Claim
 	effect effect
 	// lines are the differences, and cause is why there is no object to show them of.
 	lines, cause string
 }
 
 type comparison struct {
-	before, after *snapshot.Snapshot
+	before, after *offline.Snapshot
 	report        *Report
 	// opensKeys says that the manifests change which keys of a Secret are public.
 	opensKeys bool
@@ -49,40 +49,40 @@ type linesKey struct {
 }
 
 // Compare resolves the virtual objects that the objects bear on, without them and with them.
-func Compare(before *snapshot.Snapshot, objects []snapshot.Object) (*Report, error) {
+func Compare(before *offline.Snapshot, objects []offline.Object) (*Report, error) {
 	after, err := before.With(objects)
 	if err != nil {
 		return nil, err
 	}
 	for _, object := range objects {
-		if err := checkComparable(after, object.Place()); err != nil {
-			return nil, fmt.Errorf("%s: %w", object.Place(), err)
+		if err := checkComparable(after, object.Key()); err != nil {
+			return nil, fmt.Errorf("%s: %w", object.Key(), err)
 		}
 	}
 	c := &comparison{before: before, after: after, report: &Report{byKey: map[groupKey]*group{}}, lines: map[linesKey]string{}}
 	c.opensKeys = slices.ContainsFunc(objects, c.changesPublicKeys)
-	for _, at := range placesReached(objects, before, after) {
-		c.compare(at)
+	for _, key := range placesReached(objects, before, after) {
+		c.compare(key)
 	}
 	return c.report, nil
 }
 
 // checkComparable refuses an object whose every effect would be missed.
-func checkComparable(after *snapshot.Snapshot, at snapshot.Place) error {
+func checkComparable(after *offline.Snapshot, key offline.Key) error {
 	switch {
-	case at.Kind == snapshot.ClusterProjectionKind:
+	case key.Kind == offline.ClusterProjectionKind:
 		return cmp.Or(after.Hidden.ClusterProjections, after.Hidden.Namespaces)
-	case at.Kind == snapshot.GroupKind:
-		return after.Hidden.Groups
-	case at.Namespace != "" && after.Namespaces[at.Namespace] == nil:
-		return fmt.Errorf("the namespace %s is neither in the cluster nor among the manifests", at.Namespace)
+	case key.Kind == offline.VirtualGroupKind:
+		return after.Hidden.VirtualGroups
+	case key.Namespace != "" && after.Namespaces[key.Namespace] == nil:
+		return fmt.Errorf("the namespace %s is neither in the cluster nor among the manifests", key.Namespace)
 	}
 	return nil
 }
 
-func (c *comparison) compare(at snapshot.Place) {
-	oldClaims, newClaims := c.before.ClaimsAt(at), c.after.ClaimsAt(at)
-	var old, next *snapshot.Evaluation
+func (c *comparison) compare(key offline.Key) {
+	oldClaims, newClaims := c.before.ClaimsAt(key), c.after.ClaimsAt(key)
+	var old, next *offline.Evaluation
 	if len(oldClaims) > 0 {
 		old = c.before.Evaluate(oldClaims[0])
 	}
@@ -99,29 +99,31 @@ func (c *comparison) compare(at snapshot.Place) {
 		}
 	}
 	for i, claim := range newClaims {
-		isSame := func(other snapshot.Claim) bool { return other.Definition.Place() == claim.Definition.Place() }
+		isSame := func(other offline.Claim) bool {
+			return offline.KeyOf(other.Definition) == offline.KeyOf(claim.Definition)
+		}
 		if lostBefore := slices.IndexFunc(oldClaims, isSame) > 0; i > 0 && !lostBefore {
-			c.report.add(change{Claim: claim, effect: fails, cause: resolve.NameConflict(newClaims[0].Definition.Definition).Error()})
+			c.report.add(change{Claim: claim, effect: fails, cause: resolve.NameConflict(newClaims[0].Definition).Error()})
 		}
 	}
 }
 
 // copyLine is empty if there is to be no copy.
-func copyLine(sign string, claim snapshot.Claim) string {
-	at, isCopied := claim.CopyPlace()
+func copyLine(sign string, claim offline.Claim) string {
+	key, isCopied := claim.CopyKey()
 	if !isCopied {
 		return ""
 	}
-	return fmt.Sprintf("%s %s %s, when: %s\n", sign, at.Kind.Kind, at.Name, claim.Definition.Copy.When)
+	return fmt.Sprintf("%s %s %s, when: %s\n", sign, key.Kind.Kind, key.Name, claim.Definition.Copy.When)
 }
 
 // judge takes nil for a name that no definition claims.
-func (c *comparison) judge(old, next *snapshot.Evaluation) change {
+func (c *comparison) judge(old, next *offline.Evaluation) change {
 	found := change{Claim: cmp.Or(next, old).Claim}
 	withheld := false
-	for _, e := range []*snapshot.Evaluation{old, next} {
-		if e != nil && e.Gap != nil {
-			found.effect, found.cause = unknown, e.Gap.Error()
+	for _, e := range []*offline.Evaluation{old, next} {
+		if e != nil && e.ReadErr != nil {
+			found.effect, found.cause = unknown, e.ReadErr.Error()
 			return found
 		}
 		withheld = withheld || e != nil && e.ReadSecret && c.opensKeys
@@ -154,7 +156,7 @@ func causeOf(failure *resolve.Failure, withheld bool) string {
 	return failure.Error()
 }
 
-func (c *comparison) differences(old, next *snapshot.Evaluation, withheld bool) string {
+func (c *comparison) differences(old, next *offline.Evaluation, withheld bool) string {
 	key := linesKey{after: next.Outcome, withheld: withheld}
 	if old != nil {
 		key.before = old.Outcome
@@ -166,7 +168,7 @@ func (c *comparison) differences(old, next *snapshot.Evaluation, withheld bool) 
 		case withheld:
 			d.masked(contentOf(old), contentOf(next), func(string) bool { return false })
 		case next.Result.IsSecret() || old != nil && old.Result.IsSecret():
-			d.masked(contentOf(old), contentOf(next), c.nameableKeys(old, next))
+			d.masked(contentOf(old), contentOf(next), nameableKeys(old, next))
 		default:
 			d.values(nil, contentOf(old), contentOf(next))
 		}
@@ -178,23 +180,23 @@ func (c *comparison) differences(old, next *snapshot.Evaluation, withheld bool) 
 
 // warnOfCopyReaders admits that a change is not followed through a copy, which the server writes only later.
 func (c *comparison) warnOfCopyReaders(found change) {
-	at, isCopied := found.CopyPlace()
+	key, isCopied := found.CopyKey()
 	if !isCopied || found.effect == unknown || found.effect == fails {
 		return
 	}
-	for _, reader := range c.after.Readers(at, nil) {
-		if reader.IsByName() && !c.isOccupied(at) {
+	for _, reader := range c.after.Readers(key, nil) {
+		if reader.IsByName() && !c.isOccupied(key) {
 			c.report.copyReaders = append(c.report.copyReaders, reader.Definition.String())
 		}
 	}
 }
 
 // isOccupied reports whether a copy's place is known to hold something else.
-func (c *comparison) isOccupied(at snapshot.Place) bool {
-	meta, _ := c.after.Meta(at)
+func (c *comparison) isOccupied(key offline.Key) bool {
+	meta, _ := c.after.Sources.Meta(key)
 	if meta == nil {
 		return false
 	}
-	_, isCopy := mark.Read(at.Namespace, at.Name, meta.Annotations)
+	_, isCopy := mark.Read(key.Namespace, key.Name, meta.Annotations)
 	return !isCopy
 }

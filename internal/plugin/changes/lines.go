@@ -11,12 +11,12 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/internal/document/format"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
 // contentOf is a served object without its name and status. It is nil for nil.
-func contentOf(e *snapshot.Evaluation) *document.Value {
+func contentOf(e *offline.Evaluation) *document.Value {
 	if e == nil {
 		return nil
 	}

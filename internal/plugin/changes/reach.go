@@ -8,7 +8,8 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/model/glob"
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
+	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/resolve/access"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -16,38 +17,38 @@ import (
 // reach finds the virtual objects that some objects could change. Only those are resolved, so that
 // what the user may not read matters only if it bears on the answer.
 type reach struct {
-	places map[snapshot.Place]bool
-	queue  []snapshot.Place
+	places map[offline.Key]bool
+	queue  []offline.Key
 }
 
-func placesReached(objects []snapshot.Object, before, after *snapshot.Snapshot) []snapshot.Place {
-	r := &reach{places: map[snapshot.Place]bool{}}
+func placesReached(objects []offline.Object, before, after *offline.Snapshot) []offline.Key {
+	r := &reach{places: map[offline.Key]bool{}}
 	for _, object := range objects {
-		r.touch(before, after, object.Place())
-		r.touch(after, before, object.Place())
+		r.touch(before, after, object.Key())
+		r.touch(after, before, object.Key())
 	}
 	for i := 0; i < len(r.queue); i++ {
 		r.addReaders(before, r.queue[i], nil)
 		r.addReaders(after, r.queue[i], nil)
 	}
-	return slices.SortedFunc(maps.Keys(r.places), snapshot.Place.Compare)
+	return slices.SortedFunc(maps.Keys(r.places), offline.Key.Compare)
 }
 
-func (r *reach) add(claims ...snapshot.Claim) {
+func (r *reach) add(claims ...offline.Claim) {
 	for _, claim := range claims {
-		if at := claim.Place(); !r.places[at] {
-			r.places[at], r.queue = true, append(r.queue, at)
+		if key := claim.Key(); !r.places[key] {
+			r.places[key], r.queue = true, append(r.queue, key)
 		}
 	}
 }
 
-func (r *reach) addReaders(s *snapshot.Snapshot, at snapshot.Place, meta *input.Meta) {
-	for _, reader := range s.Readers(at, meta) {
+func (r *reach) addReaders(s *offline.Snapshot, key offline.Key, meta *input.Meta) {
+	for _, reader := range s.Readers(key, meta) {
 		r.add(reader.Claim)
 	}
 }
 
-func (r *reach) addDefinitions(s *snapshot.Snapshot, matters func(*snapshot.Definition) bool) {
+func (r *reach) addDefinitions(s *offline.Snapshot, matters func(*resolve.Definition) bool) {
 	for _, d := range s.Definitions {
 		if matters(d) {
 			r.add(s.ClaimsOf(d)...)
@@ -56,52 +57,52 @@ func (r *reach) addDefinitions(s *snapshot.Snapshot, matters func(*snapshot.Defi
 }
 
 // touch adds what an object bears on in s, which is one of the two states.
-func (r *reach) touch(s, other *snapshot.Snapshot, at snapshot.Place) {
-	if meta, err := s.Meta(at); meta != nil || err != nil {
-		r.addReaders(s, at, meta)
+func (r *reach) touch(s, other *offline.Snapshot, key offline.Key) {
+	if meta, err := s.Sources.Meta(key); meta != nil || err != nil {
+		r.addReaders(s, key, meta)
 	}
-	switch at.Kind {
-	case snapshot.ProjectionKind, snapshot.ClusterProjectionKind:
-		r.addDefinitions(s, func(d *snapshot.Definition) bool { return d.Place() == at })
-	case snapshot.GroupKind:
-		r.addDefinitions(s, func(d *snapshot.Definition) bool {
-			return d.VirtualKind.Group == at.Name || slices.ContainsFunc(d.Sources, func(source v1alpha1.Source) bool { return source.Group == at.Name })
+	switch key.Kind {
+	case offline.ProjectionKind, offline.ClusterProjectionKind:
+		r.addDefinitions(s, func(d *resolve.Definition) bool { return offline.KeyOf(d) == key })
+	case offline.VirtualGroupKind:
+		r.addDefinitions(s, func(d *resolve.Definition) bool {
+			return d.VirtualKind.Group == key.Name || slices.ContainsFunc(d.Sources(), func(source v1alpha1.Source) bool { return source.Group == key.Name })
 		})
-	case snapshot.ClusterKind:
-		r.addDefinitions(s, func(d *snapshot.Definition) bool {
-			return slices.ContainsFunc(d.Sources, func(source v1alpha1.Source) bool { return glob.Match(source.Cluster, at.Name) })
+	case offline.SourceClusterKind:
+		r.addDefinitions(s, func(d *resolve.Definition) bool {
+			return slices.ContainsFunc(d.Sources(), func(source v1alpha1.Source) bool { return glob.Match(source.Cluster, key.Name) })
 		})
-	case snapshot.NamespaceKind:
-		r.add(s.ClaimsAt(snapshot.Place{Namespace: at.Name})...)
-		r.addDefinitions(s, func(d *snapshot.Definition) bool {
-			return slices.ContainsFunc(d.Sources, func(source v1alpha1.Source) bool {
-				return access.MatchesNamespace(source.Search, s.Namespaces[at.Name]) != access.MatchesNamespace(source.Search, other.Namespaces[at.Name])
+	case offline.NamespaceKind:
+		r.add(s.ClaimsAt(offline.Key{Namespace: key.Name})...)
+		r.addDefinitions(s, func(d *resolve.Definition) bool {
+			return slices.ContainsFunc(d.Sources(), func(source v1alpha1.Source) bool {
+				return access.MatchesNamespace(source.Search, s.Namespaces[key.Name]) != access.MatchesNamespace(source.Search, other.Namespaces[key.Name])
 			})
 		})
-	case snapshot.ShareKind:
-		r.touchShare(s, at)
+	case offline.ShareKind:
+		r.touchShare(s, key)
 	}
 }
 
-func (r *reach) touchShare(s *snapshot.Snapshot, at snapshot.Place) {
-	share, _ := shareAt(s, at) // Whatever needs the hidden state of a Share has a gap.
+func (r *reach) touchShare(s *offline.Snapshot, key offline.Key) {
+	share, _ := shareAt(s, key) // If Shares cannot be read, the evaluations that need them say so.
 	if share == nil {
 		return
 	}
 	resource := schema.GroupResource{Group: share.Spec.Source.Group, Resource: share.Spec.Source.Resource}
-	kind, _ := s.Sources.KindOf(resource)
+	kind := s.Sources.KindOf(resource)
 	for _, virtual := range s.VirtualKinds() {
 		if virtual.GroupResource() == resource {
 			kind = virtual.GroupKind
 		}
 	}
-	r.addReaders(s, snapshot.Place{Kind: kind, Namespace: at.Namespace, Name: share.Spec.Source.Name}, nil)
+	r.addReaders(s, offline.Key{Kind: kind, Namespace: key.Namespace, Name: share.Spec.Source.Name}, nil)
 }
 
-func shareAt(s *snapshot.Snapshot, at snapshot.Place) (*v1alpha1.Share, error) {
-	shares, err := s.Sources.Shares(at.Namespace)
+func shareAt(s *offline.Snapshot, key offline.Key) (*v1alpha1.Share, error) {
+	shares, err := s.Sources.Shares(key.Namespace)
 	for _, share := range shares {
-		if share.Name == at.Name {
+		if share.Name == key.Name {
 			return share, nil
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -13,17 +13,17 @@ const mask = "***"
 
 // changesPublicKeys matters because a key is secret until the manifest that calls it public has been
 // applied, and a diff is often printed for a change that nobody has approved yet.
-func (c *comparison) changesPublicKeys(object snapshot.Object) bool {
-	publicKeys := func(s *snapshot.Snapshot) ([]string, error) {
-		switch at := object.Place(); at.Kind {
+func (c *comparison) changesPublicKeys(object offline.Object) bool {
+	publicKeys := func(s *offline.Snapshot) ([]string, error) {
+		switch key := object.Key(); key.Kind {
 		case input.Secrets.GroupKind():
-			meta, err := s.Meta(at)
+			meta, err := s.Sources.Meta(key)
 			if meta == nil || meta.Annotations[v1alpha1.AnnotationPublicKeys] == "" {
 				return nil, err
 			}
 			return []string{meta.Annotations[v1alpha1.AnnotationPublicKeys]}, nil
-		case snapshot.ShareKind:
-			share, err := shareAt(s, at)
+		case offline.ShareKind:
+			share, err := shareAt(s, key)
 			if share == nil || len(share.Spec.PublicKeys) == 0 {
 				return nil, err
 			}
@@ -37,15 +37,15 @@ func (c *comparison) changesPublicKeys(object snapshot.Object) bool {
 }
 
 // nameableKeys goes by the explanations, which leave out the keys that came from inside a secret value.
-func (c *comparison) nameableKeys(old, next *snapshot.Evaluation) func(key string) bool {
+func nameableKeys(old, next *offline.Evaluation) func(key string) bool {
 	named := map[string]bool{}
-	add := func(s *snapshot.Snapshot, e *snapshot.Evaluation) {
+	for _, e := range []*offline.Evaluation{old, next} {
 		if e == nil {
-			return
+			continue
 		}
-		explanation, err := s.Explain(e.Claim)
+		explanation, err := e.Explain()
 		if err != nil {
-			return
+			continue
 		}
 		for _, field := range explanation.Fields {
 			if path, _ := document.ParsePointer(field.Path); len(path) > 0 {
@@ -53,8 +53,6 @@ func (c *comparison) nameableKeys(old, next *snapshot.Evaluation) func(key strin
 			}
 		}
 	}
-	add(c.before, old)
-	add(c.after, next)
 	return func(key string) bool { return named[key] }
 }
 

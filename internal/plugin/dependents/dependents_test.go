@@ -8,23 +8,23 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot/snapshottest"
+	"github.com/kubemirage/kubemirage/internal/offline"
+	"github.com/kubemirage/kubemirage/internal/offline/offlinetest"
 )
 
-var core, own = snapshottest.Core, snapshottest.Own
+var core, own = offlinetest.Core, offlinetest.Own
 
-var teams = snapshottest.Namespaces("platform", "team-a region=base", "team-b region=other")
+var teams = offlinetest.Namespaces("platform", "team-a region=base", "team-b region=other")
 
 const chain = "group: virtual.kubemirage.dev, kind: VirtualConfigMap"
 
-func configMap(namespace, name string) snapshot.Place {
-	return snapshot.Place{Kind: input.ConfigMaps.GroupKind(), Namespace: namespace, Name: name}
+func configMap(namespace, name string) offline.Key {
+	return offline.Key{Kind: input.ConfigMaps.GroupKind(), Namespace: namespace, Name: name}
 }
 
 func TestEveryWayToASourceIsFollowed(t *testing.T) {
 	const everyTeam = `namespaces: {names: ["team-*"]}, `
-	cluster := snapshottest.New(t, teams+
+	cluster := offlinetest.New(t, teams+
 		core("ConfigMap", "platform/base, uid: u, labels: {part: x}, annotations: {kubemirage.dev/share-with: team-a, kubemirage.dev/share-alias: alias}", "data: {a: b}")+
 		core("ConfigMap", "platform/other", "data: {a: b}")+
 		core("ConfigMap", "team-a/app, annotations: {kubemirage.dev/copy: team-a/app, kubemirage.dev/copy-definition: ClusterProjection/app, kubemirage.dev/copy-of: VirtualConfigMap.virtual.kubemirage.dev/app}", "data: {a: b}")+
@@ -72,11 +72,11 @@ Depending on it: 9 definitions, 3 namespaces, 1 copy.
   n0 -> n1 [style=dashed, label="copy"];
   n1 -> n2 [label="Projection team-a/of-copy"];
 }
-`, Find(cluster, snapshot.Place{Kind: kinds.ConfigMap.GroupKind, Namespace: "team-a", Name: "app"}).Dot())
+`, Find(cluster, offline.Key{Kind: kinds.ConfigMap.GroupKind, Namespace: "team-a", Name: "app"}).Dot())
 }
 
 func TestLoopsEndAndWhatIsHiddenIsSaid(t *testing.T) {
-	cluster := snapshottest.New(t, teams+
+	cluster := offlinetest.New(t, teams+
 		own("Projection", "team-a/one", "sources: [{name: absent, optional: true}, {"+chain+", name: two}]")+
 		own("Projection", "team-a/two", "sources: [{"+chain+", name: one}]")+
 		own("Projection", "team-a/blind", "sources: [{namespace: platform, name: base}, {name: absent}]"), "platform")
@@ -97,7 +97,7 @@ func TestTheTreeIsBoundedAndKeepsWhatStandsOut(t *testing.T) {
 		own("ClusterProjection", "/app", `namespaces: {names: ["n*"]}, merge: {onConflict: Fail}, sources: [{namespace: platform, name: base}, {name: over, optional: true}]`) +
 		own("Projection", "n1999/chained", "sources: [{"+chain+", name: app}]")
 	for i := range 2000 {
-		manifests += snapshottest.Namespaces(fmt.Sprintf("n%04d", i))
+		manifests += offlinetest.Namespaces(fmt.Sprintf("n%04d", i))
 	}
 	assert.Equal(t, `ConfigMap platform/base
 └─ ClusterProjection app: VirtualConfigMap app in 2000 namespaces
@@ -108,11 +108,11 @@ func TestTheTreeIsBoundedAndKeepsWhatStandsOut(t *testing.T) {
    └─ and 1997 more namespaces
 
 Depending on it: 2 definitions, 2000 namespaces, 0 copies.
-`, Find(snapshottest.New(t, manifests), configMap("platform", "base")).Tree(3))
+`, Find(offlinetest.New(t, manifests), configMap("platform", "base")).Tree(3))
 }
 
 func TestASourceThatIsNamedIsCertainWhateverElseMayLeadToIt(t *testing.T) {
-	cluster := snapshottest.New(t, teams+core("ConfigMap", "platform/base", "data: {a: b}")+
+	cluster := offlinetest.New(t, teams+core("ConfigMap", "platform/base", "data: {a: b}")+
 		own("Projection", "team-a/both", "sources: [{namespace: platform, name: base}, {search: {names: [platform]}, name: base}]"))
 	assert.Contains(t, Find(cluster, configMap("platform", "base")).Tree(0), "VirtualConfigMap both (not served: SourceNotFound)\n")
 }

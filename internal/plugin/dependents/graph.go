@@ -8,7 +8,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
 )
 
@@ -23,16 +23,16 @@ type Graph struct {
 	nodes []*node
 	gaps  []string
 
-	snapshot    *snapshot.Snapshot
-	evaluations map[snapshot.Claim]*snapshot.Evaluation
-	virtual     map[snapshot.Claim]*node
+	snapshot    *offline.Snapshot
+	evaluations map[offline.Claim]*offline.Evaluation
+	virtual     map[offline.Claim]*node
 }
 
 // node is the source, a virtual object or a copy.
 type node struct {
-	snapshot.Place
+	offline.Key
 	// claim is set for a virtual object, and meta for a stored one that could be read.
-	claim snapshot.Claim
+	claim offline.Claim
 	meta  *input.Meta
 	// state is empty if the object is there.
 	state string
@@ -48,8 +48,8 @@ type edge struct {
 }
 
 // Find follows a stored or virtual object, which need not exist, through chains and copies.
-func Find(s *snapshot.Snapshot, source snapshot.Place) *Graph {
-	g := &Graph{snapshot: s, evaluations: map[snapshot.Claim]*snapshot.Evaluation{}, virtual: map[snapshot.Claim]*node{}}
+func Find(s *offline.Snapshot, source offline.Key) *Graph {
+	g := &Graph{snapshot: s, evaluations: map[offline.Claim]*offline.Evaluation{}, virtual: map[offline.Claim]*node{}}
 	if claims := s.ClaimsAt(source); len(claims) > 0 {
 		g.virtualNode(claims[0])
 	} else {
@@ -61,13 +61,13 @@ func Find(s *snapshot.Snapshot, source snapshot.Place) *Graph {
 	return g
 }
 
-func (g *Graph) storedNode(at snapshot.Place) *node {
-	n, s := &node{Place: at}, g.snapshot
+func (g *Graph) storedNode(key offline.Key) *node {
+	n, s := &node{Key: key}, g.snapshot
 	var err error
-	if s.VirtualKind(at.Kind) == nil {
-		n.meta, err = s.Meta(at)
+	if s.VirtualKind(key.Kind) == nil {
+		n.meta, err = s.Sources.Meta(key)
 	} else {
-		err = cmp.Or(s.Hidden.ClusterProjections, s.Hidden.ProjectionsIn(at.Namespace))
+		err = cmp.Or(s.Hidden.ClusterProjections, s.Hidden.ProjectionsIn(key.Namespace))
 	}
 	if err != nil {
 		n.state, g.gaps = notChecked, append(g.gaps, err.Error())
@@ -77,18 +77,18 @@ func (g *Graph) storedNode(at snapshot.Place) *node {
 	return n
 }
 
-func (g *Graph) evaluate(claim snapshot.Claim) *snapshot.Evaluation {
+func (g *Graph) evaluate(claim offline.Claim) *offline.Evaluation {
 	if g.evaluations[claim] == nil {
 		g.evaluations[claim] = g.snapshot.Evaluate(claim)
 	}
 	return g.evaluations[claim]
 }
 
-func (g *Graph) virtualNode(claim snapshot.Claim) *node {
+func (g *Graph) virtualNode(claim offline.Claim) *node {
 	if g.virtual[claim] == nil {
-		n := &node{Place: claim.Place(), claim: claim}
-		if e := g.evaluate(claim); e.Gap != nil {
-			n.state, g.gaps = notChecked, append(g.gaps, e.Gap.Error())
+		n := &node{Key: claim.Key(), claim: claim}
+		if e := g.evaluate(claim); e.ReadErr != nil {
+			n.state, g.gaps = notChecked, append(g.gaps, e.ReadErr.Error())
 		} else if e.Failure != nil {
 			n.state = "not served: " + e.Failure.Reason
 		}
@@ -102,13 +102,13 @@ func (n *node) isVirtual() bool { return n.claim.Definition != nil }
 func (g *Graph) expand(n *node) {
 	if n.isVirtual() {
 		g.addCopy(n)
-		if g.snapshot.ClaimsAt(n.Place)[0] != n.claim {
+		if g.snapshot.ClaimsAt(n.Key)[0] != n.claim {
 			return // The name's readers get the winner's object.
 		}
 	}
-	readers := g.snapshot.Readers(n.Place, n.meta)
-	slices.SortStableFunc(readers, func(a, b snapshot.Reader) int {
-		return cmp.Or(a.Definition.Place().Compare(b.Definition.Place()), strings.Compare(a.Namespace.Name, b.Namespace.Name))
+	readers := g.snapshot.Readers(n.Key, n.meta)
+	slices.SortStableFunc(readers, func(a, b offline.Reader) int {
+		return cmp.Or(offline.KeyOf(a.Definition).Compare(offline.KeyOf(b.Definition)), strings.Compare(a.Namespace.Name, b.Namespace.Name))
 	})
 	for _, reader := range readers {
 		note, depends := g.dependence(reader, n)
@@ -123,18 +123,18 @@ func (g *Graph) expand(n *node) {
 }
 
 // dependence goes by the sources of an object that is served, and by its spec otherwise.
-func (g *Graph) dependence(reader snapshot.Reader, n *node) (note string, depends bool) {
+func (g *Graph) dependence(reader offline.Reader, n *node) (note string, depends bool) {
 	e := g.evaluate(reader.Claim)
 	isComputed := reader.AsOwner || reader.Source.NameExpression != ""
-	isAskedFor := reader.IsByName() || isComputed && e.Asked(n.Place)
+	isAskedFor := reader.IsByName() || isComputed && e.LookedUp(n.Key)
 	switch {
-	case e.IsServed() && e.Uses(n.Place):
+	case e.IsServed() && e.Uses(n.Key):
 		return "", true
 	case e.IsServed():
 		return "optional: absent or not shared", isAskedFor && !reader.AsOwner
 	case isAskedFor:
 		return "", true
-	case e.Gap != nil:
+	case e.ReadErr != nil:
 		return "may read it", true
 	}
 	// A selector or a search cannot be waiting for this very object if there is none.
@@ -142,13 +142,13 @@ func (g *Graph) dependence(reader snapshot.Reader, n *node) (note string, depend
 }
 
 func (g *Graph) addCopy(n *node) {
-	at, isCopied := n.claim.CopyPlace()
+	key, isCopied := n.claim.CopyKey()
 	if !isCopied {
 		return
 	}
-	copied := g.storedNode(at)
+	copied := g.storedNode(key)
 	if copied.meta != nil {
-		if written, _ := mark.Read(at.Namespace, at.Name, copied.meta.Annotations); written != n.claim.Definition.Mark() {
+		if written, _ := mark.Read(key.Namespace, key.Name, copied.meta.Annotations); written != n.claim.Definition.Mark() {
 			return
 		}
 	} else if copied.state == notFound {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
+	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
 // Tree shows at most limit definitions of an object and limit namespaces of a definition, or all
@@ -18,7 +18,7 @@ func (g *Graph) Tree(limit int) string {
 }
 
 func (g *Graph) summary() string {
-	definitions, namespaces, copies := map[*snapshot.Definition]bool{}, map[string]bool{}, 0
+	definitions, namespaces, copies := map[*resolve.Definition]bool{}, map[string]bool{}, 0
 	for _, n := range g.nodes[1:] {
 		if n.isVirtual() {
 			definitions[n.claim.Definition], namespaces[n.Namespace] = true, true

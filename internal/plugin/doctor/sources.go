@@ -37,7 +37,7 @@ func (s *State) readShareFaults(ctx context.Context, c *live.Client, own string)
 	}
 	for _, kind := range kinds {
 		read := func(namespace string) (faults []ShareFault, err error) {
-			err = c.EachMetadata(ctx, live.Resource(kind), namespace, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
+			err = c.EachMetadata(ctx, kind.GroupVersionResource(), namespace, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
 				for _, message := range access.ShareFaults(object.Annotations) {
 					faults = append(faults, ShareFault{kind, object.Namespace, object.Name, message})
 				}
@@ -62,18 +62,18 @@ func (s *State) sourceKinds(c *live.Client) ([]input.Kind, error) {
 	for _, projection := range s.Projections.Value {
 		sources = append(sources, projection.Spec.Sources...)
 	}
-	kinds := []input.Kind{input.ConfigMaps, input.Secrets}
+	kinds := slices.Clone(input.AlwaysServed)
 	for _, source := range sources {
-		wanted := schema.GroupKind{Group: source.Group, Kind: source.Kind}
-		if source.Kind == "" || source.Cluster != "" || slices.ContainsFunc(kinds, func(kind input.Kind) bool { return kind.GroupKind() == wanted }) {
+		wanted := schema.GroupVersionKind{Group: source.Group, Kind: source.Kind}
+		if _, isKnown := kinds.Find(wanted); isKnown || source.Kind == "" || source.Cluster != "" {
 			continue
 		}
-		served, err := c.Kinds()
+		served, err := c.Discovery()
 		if err != nil {
 			return kinds, err
 		}
 		// A kind that is not found is virtual, or its definition reports it.
-		if kind, err := served.Find(wanted.WithVersion("")); err == nil {
+		if kind, found := served.StoredKinds().Find(wanted); found {
 			kinds = append(kinds, kind)
 		}
 	}

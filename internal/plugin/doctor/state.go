@@ -74,7 +74,7 @@ func Read(ctx context.Context, c *live.Client, own string) (*State, error) {
 	s.Account = seen(live.Get[corev1.ServiceAccount](ctx, c, installation.ServiceAccounts, s.Namespace, s.accountName()))
 	s.Lease, s.Now = seen(live.Get[coordinationv1.Lease](ctx, c, installation.Leases, s.Namespace, installation.Name)), c.Now()
 	if name := s.certificateName(); name != "" {
-		s.Certificate = seen(live.Get[corev1.Secret](ctx, c, live.Resource(input.Secrets), s.Namespace, name))
+		s.Certificate = seen(live.Get[corev1.Secret](ctx, c, input.Secrets.GroupVersionResource(), s.Namespace, name))
 	}
 	s.APIServices = list[apiregistrationv1.APIService](ctx, c, installation.APIServices, "")
 	s.Denied = seen(s.review(ctx, c))

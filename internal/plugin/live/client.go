@@ -39,8 +39,8 @@ type Client struct {
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
 	Kube     kubernetes.Interface
-	// Kinds asks the cluster once.
-	Kinds func() (*Kinds, error)
+	// Discovery asks the cluster once.
+	Discovery func() (*Discovery, error)
 
 	// quiet shows no warnings, which can quote what was sent.
 	quiet dynamic.Interface
@@ -70,7 +70,7 @@ func New(config *rest.Config) (*Client, error) {
 	if c.quiet, err = dynamic.NewForConfigAndClient(config, transport); err != nil {
 		return nil, err
 	}
-	c.Kinds = sync.OnceValues(c.discover)
+	c.Discovery = sync.OnceValues(c.discover)
 	return c, nil
 }
 

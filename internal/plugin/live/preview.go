@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/render"
+	"github.com/kubemirage/kubemirage/internal/offline/load"
 )
 
 // ApplyOptions are those of kubectl apply.
@@ -38,12 +38,12 @@ type Preview struct {
 
 // Preview changes nothing. It asks the cluster for a dry run, and merges by itself if the user has no
 // right to that, or if the object's namespace or kind does not exist yet.
-func (c *Client) Preview(ctx context.Context, m *render.Manifest, options ApplyOptions) (Preview, error) {
-	current, err := Get[unstructured.Unstructured](ctx, c, Resource(m.Kind), m.Written.GetNamespace(), m.Written.GetName())
+func (c *Client) Preview(ctx context.Context, m *load.Manifest, options ApplyOptions) (Preview, error) {
+	current, err := Get[unstructured.Unstructured](ctx, c, m.Kind.GroupVersionResource(), m.Written.GetNamespace(), m.Written.GetName())
 	if err != nil && !errors.Is(err, ErrForbidden) {
 		return Preview{}, err
 	}
-	// An object that is hidden cannot be merged with. Whatever reads it will have a gap.
+	// If the user may not read the object, the manifest stands for all of it.
 	preview := Preview{Refusal: err}
 	if err == nil {
 		preview.Object, err = c.dryRun(ctx, m, current, options)
@@ -54,11 +54,10 @@ func (c *Client) Preview(ctx context.Context, m *render.Manifest, options ApplyO
 		}
 	}
 	if err != nil {
-		merged, err := mergeLocally(m.Written, current)
-		if err != nil {
+		if preview.Object, err = mergeLocally(m.Written, current); err != nil {
 			return Preview{}, withoutValues(m, err)
 		}
-		if preview.Object, err = m.Admit(merged); err != nil {
+		if err := m.ApplySchema(preview.Object); err != nil {
 			return Preview{}, err
 		}
 	}
@@ -68,12 +67,12 @@ func (c *Client) Preview(ctx context.Context, m *render.Manifest, options ApplyO
 	return preview, nil
 }
 
-func (c *Client) dryRun(ctx context.Context, m *render.Manifest, current *unstructured.Unstructured, options ApplyOptions) (*unstructured.Unstructured, error) {
+func (c *Client) dryRun(ctx context.Context, m *load.Manifest, current *unstructured.Unstructured, options ApplyOptions) (*unstructured.Unstructured, error) {
 	client := c.Dynamic
 	if m.Kind.GroupKind() == input.Secrets.GroupKind() {
 		client = c.quiet
 	}
-	objects, dryRun := client.Resource(Resource(m.Kind)).Namespace(m.Written.GetNamespace()), []string{metav1.DryRunAll}
+	objects, dryRun := client.Resource(m.Kind.GroupVersionResource()).Namespace(m.Written.GetNamespace()), []string{metav1.DryRunAll}
 	switch {
 	case options.ServerSide:
 		return objects.Apply(ctx, m.Written.GetName(), m.Written, metav1.ApplyOptions{DryRun: dryRun, Force: options.ForceConflicts, FieldManager: options.FieldManager})
@@ -121,7 +120,7 @@ func threeWayPatch(written, current *unstructured.Unstructured) (types.PatchType
 
 func mergeLocally(written, current *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if current == nil {
-		return written, nil
+		return written.DeepCopy(), nil
 	}
 	_, patch, err := threeWayPatch(written, current)
 	if err != nil {
@@ -157,7 +156,7 @@ func withoutBookkeeping(object *unstructured.Unstructured) map[string]any {
 }
 
 // withoutValues keeps only the reason and the fields of an error about a Secret, since a webhook or a patch may quote it.
-func withoutValues(m *render.Manifest, err error) error {
+func withoutValues(m *load.Manifest, err error) error {
 	if m.Kind.GroupKind() != input.Secrets.GroupKind() {
 		return err
 	}

@@ -1,17 +1,13 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -20,11 +16,10 @@ import (
 // manyRequests is the number after which one list across namespaces is tried in place of more of them.
 const manyRequests = 25
 
-// sources implements snapshot.Sources. It fetches the content of an object only if a definition reads it.
+// sources implements offline.Live. It fetches the content of an object only if a definition reads it.
 type sources struct {
 	ctx    context.Context
 	client *Client
-	kinds  *Kinds
 
 	listings map[scope]answer[[]*input.Meta]
 	payloads map[scope]answer[*input.Object]
@@ -43,27 +38,14 @@ type answer[T any] struct {
 	err   error
 }
 
-func newSources(ctx context.Context, client *Client, kinds *Kinds) *sources {
+func newSources(ctx context.Context, client *Client) *sources {
 	return &sources{
-		ctx: ctx, client: client, kinds: kinds,
+		ctx: ctx, client: client,
 		listings: map[scope]answer[[]*input.Meta]{},
 		payloads: map[scope]answer[*input.Object]{},
 		shares:   map[string]answer[[]*v1alpha1.Share]{},
 		requests: map[scope]int{},
 	}
-}
-
-func (s *sources) Kind(wanted schema.GroupVersionKind) (input.Kind, error) {
-	return s.kinds.Find(wanted)
-}
-
-func (s *sources) KindOf(resource schema.GroupResource) (schema.GroupKind, bool) {
-	for _, kind := range s.kinds.Stored {
-		if kind.GroupResource() == resource {
-			return kind.GroupKind(), true
-		}
-	}
-	return schema.GroupKind{}, false
 }
 
 func (s *sources) Find(kind input.Kind, query input.Query) (found []*input.Meta, err error) {
@@ -98,7 +80,7 @@ func (s *sources) listing(at scope) answer[[]*input.Meta] {
 }
 
 func (s *sources) fetchListing(at scope) (listing answer[[]*input.Meta]) {
-	resource := Resource(at.kind)
+	resource := at.kind.GroupVersionResource()
 	if at.name != "" {
 		object, err := s.client.Metadata.Resource(resource).Namespace(at.namespace).Get(s.ctx, at.name, metav1.GetOptions{})
 		if err == nil {
@@ -110,9 +92,6 @@ func (s *sources) fetchListing(at scope) (listing answer[[]*input.Meta]) {
 	}
 	listing.err = s.client.EachMetadata(s.ctx, resource, at.namespace, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
 		listing.value = append(listing.value, input.NewMeta(object))
-	})
-	slices.SortFunc(listing.value, func(a, b *input.Meta) int {
-		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
 	return listing
 }
@@ -142,7 +121,7 @@ func (s *sources) Object(kind input.Kind, meta *input.Meta) (*input.Object, erro
 	if _, known := s.payloads[at]; !known {
 		var payload answer[*input.Object]
 		var raw *json.RawMessage
-		if raw, payload.err = Get[json.RawMessage](s.ctx, s.client, Resource(kind), at.namespace, at.name); raw != nil {
+		if raw, payload.err = Get[json.RawMessage](s.ctx, s.client, kind.GroupVersionResource(), at.namespace, at.name); raw != nil {
 			payload.value, payload.err = input.Decode(kind, *raw)
 		}
 		s.payloads[at] = payload
@@ -153,7 +132,7 @@ func (s *sources) Object(kind input.Kind, meta *input.Meta) (*input.Object, erro
 // fetchNamesakes only saves requests, so what it fails to get is left for those.
 func (s *sources) fetchNamesakes(namesakes scope) {
 	named := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", namesakes.name).String()}
-	all, _ := List[json.RawMessage](s.ctx, s.client, Resource(namesakes.kind), "", named)
+	all, _ := List[json.RawMessage](s.ctx, s.client, namesakes.kind.GroupVersionResource(), "", named)
 	for _, raw := range all {
 		if object, err := input.Decode(namesakes.kind, *raw); err == nil {
 			at := scope{namesakes.kind, object.Meta.Namespace, object.Meta.Name}

@@ -6,8 +6,9 @@ import (
 	"strings"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
+	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/resolve/access"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -30,7 +31,7 @@ func (r *Request) CheckSource(source *input.Object) error {
 
 // DescribeProjection says what appears, and where.
 func DescribeProjection(projection *v1alpha1.ClusterProjection) string {
-	d := snapshot.FromClusterProjection(projection)
+	d := resolve.FromClusterProjection(projection)
 	text := fmt.Sprintf("%s %s appears in %s", d.VirtualKind.Kind, d.VirtualName, describeMatch(&projection.Spec.Namespaces))
 	switch {
 	case d.Copy == nil || d.Copy.When == v1alpha1.CopyNever:
@@ -63,10 +64,10 @@ func describeMatch(match *v1alpha1.NamespaceMatch) string {
 }
 
 // CheckRivals refuses a ClusterProjection that would take a name from a namespace's own Projection.
-func CheckRivals(s *snapshot.Snapshot, projection *v1alpha1.ClusterProjection) error {
+func CheckRivals(s *offline.Snapshot, projection *v1alpha1.ClusterProjection) error {
 	var displaced []string
-	for _, claim := range s.ClaimsOf(snapshot.FromClusterProjection(projection)) {
-		if holders := s.ClaimsAt(claim.Place()); len(holders) > 0 && holders[0].Definition.Namespace != "" {
+	for _, claim := range s.ClaimsOf(resolve.FromClusterProjection(projection)) {
+		if holders := s.ClaimsAt(claim.Key()); len(holders) > 0 && holders[0].Definition.Namespace != "" {
 			displaced = append(displaced, holders[0].Definition.String())
 		}
 	}
@@ -78,16 +79,16 @@ func CheckRivals(s *snapshot.Snapshot, projection *v1alpha1.ClusterProjection) e
 }
 
 // Surprises are what a ClusterProjection would do in a cluster, and its author may not expect.
-func Surprises(s *snapshot.Snapshot, projection *v1alpha1.ClusterProjection) (warnings []string) {
-	d := snapshot.FromClusterProjection(projection)
+func Surprises(s *offline.Snapshot, projection *v1alpha1.ClusterProjection) (warnings []string) {
+	d := resolve.FromClusterProjection(projection)
 	claims := s.ClaimsOf(d)
 	if len(claims) == 0 && s.Hidden.Namespaces == nil {
 		warnings = append(warnings, "no namespace matches yet")
 	}
 	var rivals []string
 	for _, claim := range claims {
-		for _, other := range s.ClaimsAt(claim.Place()) {
-			if other.Definition.Place() != d.Place() {
+		for _, other := range s.ClaimsAt(claim.Key()) {
+			if offline.KeyOf(other.Definition) != offline.KeyOf(d) {
 				rivals = append(rivals, other.Definition.String())
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot/snapshottest"
+	"github.com/kubemirage/kubemirage/internal/offline/offlinetest"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -124,7 +124,7 @@ func TestOtherKinds(t *testing.T) {
 }
 
 func TestANamespacesOwnProjectionIsNotDisplaced(t *testing.T) {
-	cluster := snapshottest.New(t, snapshottest.Namespaces("a", "b")+snapshottest.Own("Projection", "a/login", "sources: [{kind: Secret, name: own}]"))
+	cluster := offlinetest.New(t, offlinetest.Namespaces("a", "b")+offlinetest.Own("Projection", "a/login", "sources: [{kind: Secret, name: own}]"))
 	projection, err := secret(Request{With: list("*")}).ClusterProjection(nil)
 	require.NoError(t, err)
 	assert.ErrorContains(t, CheckRivals(cluster, projection), "the name that Projection a/login serves")
@@ -134,7 +134,7 @@ func TestANamespacesOwnProjectionIsNotDisplaced(t *testing.T) {
 }
 
 func TestSurprisesAreNamed(t *testing.T) {
-	cluster := snapshottest.New(t, snapshottest.Namespaces("a")+snapshottest.Own("Projection", "a/login", "sources: [{kind: Secret, name: own}]"))
+	cluster := offlinetest.New(t, offlinetest.Namespaces("a")+offlinetest.Own("Projection", "a/login", "sources: [{kind: Secret, name: own}]"))
 	for with, want := range map[string]string{"a": "VirtualSecret login is also defined by Projection a/login", "b": "no namespace matches yet"} {
 		projection, err := secret(Request{With: list(with)}).ClusterProjection(nil)
 		require.NoError(t, err)

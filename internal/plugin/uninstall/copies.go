@@ -18,7 +18,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/compat/translate"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
-	"github.com/kubemirage/kubemirage/internal/offline/snapshot"
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -31,7 +31,7 @@ func releasePatch(meta *metav1.ObjectMeta, keepMarks bool) []byte {
 	patch := map[string]any{}
 	owners := slices.DeleteFunc(slices.Clone(meta.OwnerReferences), func(owner metav1.OwnerReference) bool {
 		kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
-		return kind == snapshot.ProjectionKind || kind == snapshot.ClusterProjectionKind
+		return kind == offline.ProjectionKind || kind == offline.ClusterProjectionKind
 	})
 	if len(owners) < len(meta.OwnerReferences) {
 		patch["ownerReferences"] = owners
@@ -86,13 +86,14 @@ func (p *Plan) findCopies(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	served, err := p.client.Kinds()
+	served, err := p.client.Discovery()
 	if err != nil {
 		return err
 	}
+	stored := served.StoredKinds()
 	for _, kind := range slices.SortedFunc(maps.Keys(known), func(a, b schema.GroupKind) int { return strings.Compare(a.String(), b.String()) }) {
-		if _, err := served.Find(kind.WithVersion("")); err != nil && slices.Contains(served.Down, kind.Group) {
-			return fmt.Errorf("cannot release the copies of kind %s: %w", kind.Kind, err)
+		if _, found := stored.Find(kind.WithVersion("")); !found && slices.Contains(served.Down, kind.Group) {
+			return fmt.Errorf("cannot release the copies of kind %s: the API %s does not answer", kind.Kind, kind.Group)
 		}
 	}
 
@@ -100,7 +101,7 @@ func (p *Plan) findCopies(ctx context.Context) error {
 	var lists errgroup.Group
 	lists.SetLimit(concurrency)
 	for i, kind := range served.Stored {
-		if preferred, _ := served.Find(kind.GroupKind().WithVersion("")); preferred != kind.Kind || !kind.Namespaced || !slices.Contains(kind.Verbs, "patch") {
+		if !stored.IsPreferred(kind.Kind) || !kind.Namespaced || !slices.Contains(kind.Verbs, "patch") {
 			continue
 		}
 		var options metav1.ListOptions
@@ -108,9 +109,9 @@ func (p *Plan) findCopies(ctx context.Context) error {
 			options.LabelSelector = v1alpha1.LabelManagedBy + "=" + v1alpha1.ManagedBy
 		}
 		lists.Go(func() error {
-			errs[i] = p.client.EachMetadata(ctx, live.Resource(kind.Kind), "", options, func(meta *metav1.PartialObjectMetadata) {
+			errs[i] = p.client.EachMetadata(ctx, kind.GroupVersionResource(), "", options, func(meta *metav1.PartialObjectMetadata) {
 				if releasePatch(&meta.ObjectMeta, p.keepDefinitions) != nil {
-					found[i] = append(found[i], object{live.Resource(kind.Kind), kind.Kind.Kind, meta.ObjectMeta})
+					found[i] = append(found[i], object{kind.GroupVersionResource(), kind.Kind.Kind, meta.ObjectMeta})
 				}
 			})
 			if known[kind.GroupKind()] {

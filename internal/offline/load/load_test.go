@@ -1,4 +1,4 @@
-package render
+package load
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
@@ -20,11 +21,11 @@ func own(kind, metadata, spec string) string {
 	return object("kubemirage.dev/v1alpha1", kind, metadata, "spec: {"+spec+"}")
 }
 
-func evaluate(t *testing.T, text string) []Evaluation {
+func evaluate(t *testing.T, text string) []*offline.Evaluation {
 	t.Helper()
-	loaded, err := Load("", File{Name: "in", Content: []byte(text)})
+	cluster, _, err := Cluster("", File{Name: "in", Content: []byte(text)})
 	require.NoError(t, err)
-	evaluations, err := NewWorld(loaded.Cluster).Evaluate(resolve.NewResolver(nil), "")
+	evaluations, err := offline.New(cluster).EvaluateAll(resolve.NewResolver(nil), "")
 	require.NoError(t, err)
 	return evaluations
 }
@@ -111,7 +112,7 @@ func TestFaultsAreNamedAndPlaced(t *testing.T) {
 		widgetCRD + object("example.com/v1", "Widget", "name: w", "spec: {sise: 1}"):  `unknown field "spec.sise"`,
 		widgetCRD + own("VirtualGroup", "name: example.com", "kinds: ["+goodKind+"]"): "GroupConflict",
 	} {
-		_, err := Load("", File{Name: "in", Content: []byte(text)})
+		_, _, err := Cluster("", File{Name: "in", Content: []byte(text)})
 		if assert.ErrorContains(t, err, want, text) {
 			assert.NotContains(t, err.Error(), "hunter2")
 		}
@@ -166,9 +167,9 @@ func TestALaterObjectReplacesAnEarlierOneWithAWarning(t *testing.T) {
 	version := func(value string) string { return object("v1", "ConfigMap", "name: c", "data: {k: "+value+"}") }
 	input := version("old") + version("old") + version("new") + own("Projection", "name: p", "sources: [{name: c}]")
 	assert.Equal(t, map[string]string{"default/p": `{"k":"new"}`}, outcomes(t, input))
-	loaded, err := Load("", File{Name: "in", Content: []byte(input)})
+	_, warnings, err := Cluster("", File{Name: "in", Content: []byte(input)})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"in:6: ConfigMap default/c replaces the one at in:4"}, loaded.Warnings)
+	assert.Equal(t, []string{"in:6: ConfigMap default/c replaces the one at in:4"}, warnings)
 }
 
 func TestADefinitionFromAClusterIsOlderThanANewOne(t *testing.T) {

@@ -1,4 +1,4 @@
-package render
+package load
 
 import (
 	"bytes"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/internal/document/format"
+	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
 // File is YAML or JSON with any number of objects and Lists in it.
@@ -26,21 +27,27 @@ type File struct {
 	Content []byte
 }
 
-// manifest is one object of a File.
-type manifest struct {
+// Manifest is one object of a File. Once it is validated, it is the object as a cluster would store it.
+type Manifest struct {
 	unstructured.Unstructured
-	// place is the file, the line at which the document begins, and the position in a List.
-	place string
+	Kind input.Kind
+	// Written is the object as the file has it, but with its namespace. Only Manifests sets it.
+	Written *unstructured.Unstructured
+
+	// position is the file, the line at which the document begins, and the index in a List.
+	position string
+	schema   schemaFunc
 }
 
-func (m *manifest) String() string {
+func (m *Manifest) String() string {
 	return strings.TrimSpace(m.GetKind() + " " + strings.TrimPrefix(m.GetNamespace()+"/"+m.GetName(), "/"))
 }
 
-func (m *manifest) fault(err error) error { return fmt.Errorf("%s: %s: %w", m.place, m, err) }
+// Fault puts the object's file, line and name before an error.
+func (m *Manifest) Fault(err error) error { return fmt.Errorf("%s: %s: %w", m.position, m, err) }
 
-// piece is one document's text, and the line of the file on which that begins.
-type piece struct {
+// rawDocument is one document's text, and the line of the file on which that begins.
+type rawDocument struct {
 	text string
 	line int
 }
@@ -59,25 +66,25 @@ func (f File) Objects() ([]*unstructured.Unstructured, error) {
 }
 
 // manifests reads a file as kubectl does, except that it refuses a duplicate key.
-func (f File) manifests() ([]*manifest, error) {
+func (f File) manifests() ([]*Manifest, error) {
 	content, fault := format.YAML.Decode(string(f.Content))
 	if fault != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, fault)
 	}
-	pieces, isJSON := splitJSON([]byte(content))
+	documents, isJSON := splitJSON([]byte(content))
 	if !isJSON {
-		pieces = splitYAML(content)
+		documents = splitYAML(content)
 	}
-	var all []*manifest
-	for _, p := range pieces {
-		value, err := p.decode(isJSON)
+	var all []*Manifest
+	for _, d := range documents {
+		value, err := d.decode(isJSON)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
 		if value == nil {
 			continue
 		}
-		if all, err = appendObjects(all, value, fmt.Sprintf("%s:%d", f.Name, p.line)); err != nil {
+		if all, err = appendObjects(all, value, fmt.Sprintf("%s:%d", f.Name, d.line)); err != nil {
 			return nil, err
 		}
 	}
@@ -85,31 +92,31 @@ func (f File) manifests() ([]*manifest, error) {
 }
 
 // splitJSON reports false unless content is a row of JSON values.
-func splitJSON(content []byte) ([]piece, bool) {
-	var pieces []piece
+func splitJSON(content []byte) ([]rawDocument, bool) {
+	var documents []rawDocument
 	decoder := json.NewDecoder(bytes.NewReader(content))
 	for line, counted := 1, 0; ; {
 		var raw json.RawMessage
 		if err := decoder.Decode(&raw); err != nil {
-			return pieces, errors.Is(err, io.EOF)
+			return documents, errors.Is(err, io.EOF)
 		}
 		start := int(decoder.InputOffset()) - len(raw)
 		line, counted = line+bytes.Count(content[counted:start], []byte("\n")), start
-		pieces = append(pieces, piece{string(raw), line})
+		documents = append(documents, rawDocument{string(raw), line})
 	}
 }
 
 // marker starts or ends a YAML document. Joining files with cat can leave a byte order mark before it.
 var marker = regexp.MustCompile(`^\x{FEFF}?(---|\.\.\.)(\s|$)`)
 
-func splitYAML(content string) []piece {
-	var pieces []piece
+func splitYAML(content string) []rawDocument {
+	var documents []rawDocument
 	var text strings.Builder
 	number, first := 0, 1
 	for line := range strings.Lines(content) {
 		number++
 		if end := marker.FindStringIndex(line); end != nil {
-			pieces = append(pieces, piece{text.String(), first})
+			documents = append(documents, rawDocument{text.String(), first})
 			text.Reset()
 			if line, first = line[end[1]:], number; line == "" {
 				first++
@@ -119,56 +126,56 @@ func splitYAML(content string) []piece {
 		}
 		text.WriteString(line)
 	}
-	return append(pieces, piece{text.String(), first})
+	return append(documents, rawDocument{text.String(), first})
 }
 
-func (p piece) decode(isJSON bool) (value any, err error) {
-	raw := []byte(p.text)
+func (d rawDocument) decode(isJSON bool) (value any, err error) {
+	raw := []byte(d.text)
 	if !isJSON {
-		if raw, err = p.toJSON(); err != nil {
+		if raw, err = d.toJSON(); err != nil {
 			return nil, err
 		}
 	}
 	duplicates, err := kjson.UnmarshalStrict(raw, &value, kjson.DisallowDuplicateFields)
 	if err != nil {
-		return nil, fmt.Errorf("line %d: the document nests too deeply, or holds a number that is out of range", p.line)
+		return nil, fmt.Errorf("line %d: the document nests too deeply, or holds a number that is out of range", d.line)
 	}
 	if len(duplicates) > 0 {
-		return nil, fmt.Errorf("line %d: %w", p.line, duplicates[0])
+		return nil, fmt.Errorf("line %d: %w", d.line, duplicates[0])
 	}
 	return value, nil
 }
 
-// toJSON parses twice: package format finds and places faults, and kubectl's library says what a cluster would get.
-func (p piece) toJSON() ([]byte, error) {
-	mayBeSecret := strings.Contains(p.text, "Secret")
-	_, err := format.YAML.Parse(p.text, maxDocumentBytes)
+// toJSON parses twice: package format finds faults and their lines, and kubectl's library says what a cluster would get.
+func (d rawDocument) toJSON() ([]byte, error) {
+	mayBeSecret := strings.Contains(d.text, "Secret")
+	_, err := format.YAML.Parse(d.text, maxDocumentBytes)
 	if fault, ok := errors.AsType[*document.Error](err); ok {
-		fault.Line = max(fault.Line, 1) + p.line - 1
+		fault.Line = max(fault.Line, 1) + d.line - 1
 		if mayBeSecret {
 			return nil, fault
 		}
 		return nil, errors.New(fault.Detailed())
 	}
-	raw, err := yaml.YAMLToJSON([]byte(p.text))
+	raw, err := yaml.YAMLToJSON([]byte(d.text))
 	switch {
 	case err == nil:
 		return raw, nil
 	case mayBeSecret:
-		return nil, fmt.Errorf("line %d: the document has no form in JSON; check its keys, tags and aliases", p.line)
+		return nil, fmt.Errorf("line %d: the document has no form in JSON; check its keys, tags and aliases", d.line)
 	}
-	return nil, fmt.Errorf("the document at line %d: %w", p.line, err)
+	return nil, fmt.Errorf("the document at line %d: %w", d.line, err)
 }
 
-func appendObjects(all []*manifest, value any, place string) ([]*manifest, error) {
+func appendObjects(all []*Manifest, value any, position string) ([]*Manifest, error) {
 	fields, ok := value.(map[string]any)
 	if !ok {
-		return nil, fmt.Errorf("%s: this is not a Kubernetes object: it must be a map with apiVersion and kind", place)
+		return nil, fmt.Errorf("%s: this is not a Kubernetes object: it must be a map with apiVersion and kind", position)
 	}
-	m := &manifest{Unstructured: unstructured.Unstructured{Object: fields}, place: place}
+	m := &Manifest{Unstructured: unstructured.Unstructured{Object: fields}, position: position}
 	for _, field := range []string{"apiVersion", "kind"} {
 		if text, _ := fields[field].(string); text == "" {
-			return nil, fmt.Errorf("%s: %s is not set", place, field)
+			return nil, fmt.Errorf("%s: %s is not set", position, field)
 		}
 	}
 	itemKind, isList := strings.CutSuffix(m.GetKind(), "List")
@@ -177,12 +184,12 @@ func appendObjects(all []*manifest, value any, place string) ([]*manifest, error
 	}
 	for _, field := range slices.Sorted(maps.Keys(fields)) {
 		if field != "apiVersion" && field != "kind" && field != "metadata" && field != "items" {
-			return nil, m.fault(fmt.Errorf("unknown field %q", field))
+			return nil, m.Fault(fmt.Errorf("unknown field %q", field))
 		}
 	}
 	items, ok := fields["items"].([]any)
 	if !ok && fields["items"] != nil {
-		return nil, m.fault(errors.New("items must be a list"))
+		return nil, m.Fault(errors.New("items must be a list"))
 	}
 	for i, item := range items {
 		// The API's own lists, such as a ConfigMapList, do not repeat the kind in each item.
@@ -190,7 +197,7 @@ func appendObjects(all []*manifest, value any, place string) ([]*manifest, error
 			fields["apiVersion"], fields["kind"] = m.GetAPIVersion(), itemKind
 		}
 		var err error
-		if all, err = appendObjects(all, item, fmt.Sprintf("%s, items[%d]", place, i)); err != nil {
+		if all, err = appendObjects(all, item, fmt.Sprintf("%s, items[%d]", position, i)); err != nil {
 			return nil, err
 		}
 	}

@@ -1,4 +1,4 @@
-package render
+package load
 
 import (
 	"context"
@@ -20,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"sigs.k8s.io/yaml"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubemirage/kubemirage/artifacts"
 	"github.com/kubemirage/kubemirage/internal/model/input"
@@ -59,7 +61,7 @@ func customKinds(crd *apiextensionsv1.CustomResourceDefinition) []storedKind {
 			Resource:         crd.Spec.Names.Plural,
 			Namespaced:       crd.Spec.Scope != apiextensionsv1.ClusterScoped,
 		}
-		served = append(served, storedKind{Kind: kind, admit: func(m *manifest) error {
+		served = append(served, storedKind{Kind: kind, schema: func(m *unstructured.Unstructured) error {
 			s, err := compiled()
 			if err != nil {
 				return fmt.Errorf("the schema of the CustomResourceDefinition %s cannot be used: %w", crd.Name, err)
@@ -101,7 +103,7 @@ func compileSchema(declared *apiextensionsv1.CustomResourceValidation) (*objectS
 }
 
 // admit defaults and validates an object as kube-apiserver does on create, with strict field validation.
-func (s *objectSchema) admit(m *manifest, namespaced bool) error {
+func (s *objectSchema) admit(m *unstructured.Unstructured, namespaced bool) error {
 	_, _, unknown, err := objectmeta.GetObjectMetaWithOptions(m.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package render
+package load
 
 import (
 	"encoding/base64"
@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	kjson "sigs.k8s.io/json"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
@@ -29,7 +31,7 @@ var crdKind = input.Kind{
 // builtInKinds lists Kubernetes' own kinds, each one's preferred version first. The signatures in
 // client-go, such as CoreV1().Pods(namespace).Get, are the only record of plurals and scopes that needs no cluster.
 var builtInKinds = sync.OnceValue(func() []storedKind {
-	all := []storedKind{{Kind: crdKind, admit: admitAs(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())}}
+	all := []storedKind{{Kind: crdKind, schema: schemaOf(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())}}
 	for group := range reflect.TypeFor[kubernetes.Interface]().Methods() {
 		for resource := range group.Type.Out(0).Methods() {
 			client := resource.Type.Out(0)
@@ -43,8 +45,8 @@ var builtInKinds = sync.OnceValue(func() []storedKind {
 				continue
 			}
 			all = append(all, storedKind{
-				Kind:  input.Kind{GroupVersionKind: names[0], Resource: strings.ToLower(resource.Name), Namespaced: resource.Type.NumIn() == 1},
-				admit: admitAs(goType),
+				Kind:   input.Kind{GroupVersionKind: names[0], Resource: strings.ToLower(resource.Name), Namespaced: resource.Type.NumIn() == 1},
+				schema: schemaOf(goType),
 			})
 		}
 	}
@@ -56,9 +58,9 @@ func sortByPreference(kinds []storedKind) {
 	slices.SortStableFunc(kinds, func(a, b storedKind) int { return version.CompareKubeAwareVersionStrings(b.Version, a.Version) })
 }
 
-// admitAs refuses an object that does not fit a Go type, and stores a Secret's stringData as kube-apiserver does.
-func admitAs(goType reflect.Type) func(*manifest) error {
-	return func(m *manifest) error {
+// schemaOf refuses an object that does not fit a Go type, and stores a Secret's stringData as kube-apiserver does.
+func schemaOf(goType reflect.Type) schemaFunc {
+	return func(m *unstructured.Unstructured) error {
 		var err error
 		switch m.GroupVersionKind() {
 		case input.ConfigMaps.GroupVersionKind:

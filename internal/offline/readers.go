@@ -1,4 +1,4 @@
-package snapshot
+package offline
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
+	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/resolve/access"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -23,19 +24,19 @@ type Reader struct {
 // IsByName reports whether the source spells out the object's name and namespace.
 func (r Reader) IsByName() bool { return !r.AsOwner && r.Source.Name != "" && r.Source.Search == nil }
 
+// sourceOf is one source of a definition.
 type sourceOf struct {
-	definition *Definition
+	definition *resolve.Definition
 	source     *v1alpha1.Source
 }
 
-// readerIndex files each source under the one namespace that it looks in, or else under the empty name.
+// readerIndex has each source under the one namespace that it looks in, or under the empty name if it looks in several.
 type readerIndex map[string][]sourceOf
 
-func indexReaders(definitions []*Definition) readerIndex {
+func indexReaders(definitions []*resolve.Definition) readerIndex {
 	index := readerIndex{}
 	for _, d := range definitions {
-		for i := range d.Sources {
-			source := &d.Sources[i]
+		for _, source := range d.Sources() {
 			if source.Inline != nil || source.Cluster != "" {
 				continue
 			}
@@ -43,30 +44,30 @@ func indexReaders(definitions []*Definition) readerIndex {
 			if source.Search != nil {
 				namespace = ""
 			}
-			index[namespace] = append(index[namespace], sourceOf{d, source})
+			index[namespace] = append(index[namespace], sourceOf{d, &source})
 		}
 	}
 	return index
 }
 
 // Readers judges by the specs alone which claims could read an object, and errs towards too many.
-// A place with no name is any object there. meta narrows the answer, and may be nil.
-func (s *Snapshot) Readers(at Place, meta *input.Meta) (readers []Reader) {
-	candidates := slices.Concat(s.readers[""], s.readers[at.Namespace])
-	if at.Namespace == "" {
+// A key with no name is any object there. meta narrows the answer, and may be nil.
+func (s *Snapshot) Readers(key Key, meta *input.Meta) (readers []Reader) {
+	candidates := slices.Concat(s.readers[""], s.readers[key.Namespace])
+	if key.Namespace == "" {
 		candidates = nil
 		for _, sources := range s.readers {
 			candidates = append(candidates, sources...)
 		}
 	}
-	mayBeOwner := at.Kind != input.Secrets.GroupKind() && s.VirtualKind(at.Kind) == nil
+	mayBeOwner := key.Kind != input.Secrets.GroupKind() && s.VirtualKind(key.Kind) == nil
 	for _, c := range candidates {
-		picks := s.mayPick(c.source, at, meta)
-		if !picks && !(c.source.Owners && mayBeOwner) {
+		selects := s.maySelect(c.source, key, meta)
+		if !selects && !(c.source.Owners && mayBeOwner) {
 			continue
 		}
-		for _, claim := range s.claimsLookingIn(c, at.Namespace) {
-			readers = append(readers, Reader{claim, c.source, !picks})
+		for _, claim := range s.claimsLookingIn(c, key.Namespace) {
+			readers = append(readers, Reader{claim, c.source, !selects})
 		}
 	}
 	return readers
@@ -85,8 +86,8 @@ func (s *Snapshot) claimsLookingIn(c sourceOf, name string) []Claim {
 	return nil
 }
 
-func (s *Snapshot) mayPick(source *v1alpha1.Source, at Place, meta *input.Meta) bool {
-	if at.Kind != (schema.GroupKind{Group: source.Group, Kind: cmp.Or(source.Kind, input.ConfigMaps.Kind)}) {
+func (s *Snapshot) maySelect(source *v1alpha1.Source, key Key, meta *input.Meta) bool {
+	if key.Kind != (schema.GroupKind{Group: source.Group, Kind: cmp.Or(source.Kind, input.ConfigMaps.Kind)}) {
 		return false
 	}
 	if meta != nil && (source.Selector != nil || source.Search != nil) {
@@ -97,10 +98,10 @@ func (s *Snapshot) mayPick(source *v1alpha1.Source, at Place, meta *input.Meta) 
 	switch {
 	case source.Selector != nil:
 		return meta == nil || matchesLabels(source.Selector, meta.Labels)
-	case source.Name == "" || at.Name == "" || source.Name == at.Name:
+	case source.Name == "" || key.Name == "" || source.Name == key.Name:
 		return true
 	}
-	return source.Search != nil && s.mayHaveAlias(at, meta, source.Name)
+	return source.Search != nil && s.mayHaveAlias(key, meta, source.Name)
 }
 
 func matchesLabels(selector *v1alpha1.LabelSelector, labels map[string]string) bool {
@@ -108,12 +109,12 @@ func matchesLabels(selector *v1alpha1.LabelSelector, labels map[string]string) b
 		access.MatchesNamespace(&v1alpha1.NamespaceMatch{Selector: selector}, &input.Namespace{Labels: labels})
 }
 
-func (s *Snapshot) mayHaveAlias(at Place, meta *input.Meta, alias string) bool {
-	if meta == nil && s.VirtualKind(at.Kind) == nil || meta != nil && meta.Alias() == alias {
+func (s *Snapshot) mayHaveAlias(key Key, meta *input.Meta, alias string) bool {
+	if meta == nil && s.VirtualKind(key.Kind) == nil || meta != nil && meta.Alias() == alias {
 		return true
 	}
-	shares, err := s.Sources.Shares(at.Namespace)
+	shares, err := s.Sources.Shares(key.Namespace)
 	return err != nil || slices.ContainsFunc(shares, func(share *v1alpha1.Share) bool {
-		return share.Spec.Alias == alias && share.Spec.Source.Name == at.Name
+		return share.Spec.Alias == alias && share.Spec.Source.Name == key.Name
 	})
 }
