@@ -30,12 +30,14 @@ func Objects(t *testing.T, manifests string) (objects []offline.Object) {
 // New returns a cluster that holds the manifests, as seen by a user who may read no source in the closed namespaces.
 func New(t *testing.T, manifests string, closed ...string) *offline.Snapshot {
 	t.Helper()
-	s, err := offline.New(offline.Cluster{Live: emptyCluster{closed: closed}}).With(Objects(t, manifests))
+	s, err := offline.New(offline.Cluster{Live: Empty(closed...)}).With(Objects(t, manifests))
 	require.NoError(t, err)
 	return s
 }
 
-// emptyCluster has no objects, and refuses to say so in some namespaces.
+// Empty is a live cluster with no objects, in which the user may read no source in the closed namespaces.
+func Empty(closed ...string) offline.Live { return emptyCluster{closed: closed} }
+
 type emptyCluster struct {
 	offline.Live
 	closed []string
