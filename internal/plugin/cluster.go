@@ -52,7 +52,7 @@ func (c *cluster) namespace() (string, error) {
 	return namespace, err
 }
 
-// timeoutFlag stands in for cli-runtime's --request-timeout, with which client-go would not look for a Pod's service account.
+// timeoutFlag replaces cli-runtime's --request-timeout. Once that is set, client-go no longer falls back on a Pod's service account.
 type timeoutFlag time.Duration
 
 func (f *timeoutFlag) String() string { return time.Duration(*f).String() }

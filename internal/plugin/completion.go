@@ -3,7 +3,6 @@ package plugin
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -11,38 +10,40 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubemirage/kubemirage/internal/document"
+	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/internal/plugin/live"
 )
 
-// completionPatience keeps an unreachable cluster from hanging the shell. Completions report no errors.
-const completionPatience = timeoutFlag(5 * time.Second)
+// completionTimeout keeps an unreachable cluster from hanging the shell. Completions report no errors.
+const completionTimeout = timeoutFlag(5 * time.Second)
 
-// completeTarget completes KIND/NAME, and leaves the later arguments to next.
+var namespaces = input.Kind{GroupVersionKind: live.Namespaces.GroupVersion().WithKind("Namespace"), Resource: live.Namespaces.Resource}
+
+// completeTarget completes KIND/NAME for a virtual kind, and leaves the later arguments to next.
 func (c *cluster) completeTarget(next cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		c.timeout = cmp.Or(c.timeout, completionPatience)
+		c.timeout = cmp.Or(c.timeout, completionTimeout)
 		if len(args) > 0 {
 			return next(cmd, args, typed)
 		}
-		kind, _, hasName := strings.Cut(typed, "/")
+		kindName, _, hasName := strings.Cut(typed, "/")
 		if !hasName {
-			return startingWith(typed, c.kindPrefixes()), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+			return startingWith(typed, c.virtualPrefixes()), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 		}
-		target, err := c.connect(kind, "")
+		kind, err := c.findKind(kindName)
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return startingWith(typed, listNames(cmd.Context(), target.collection(), kind+"/")), cobra.ShellCompDirectiveNoFileComp
+		return startingWith(typed, c.objectNames(cmd.Context(), kind, kindName+"/")), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-func (c *cluster) kindPrefixes() []string {
+// virtualPrefixes adds the group to a name that two kinds have.
+func (c *cluster) virtualPrefixes() []string {
 	all := eachVersion(kinds.BuiltIn())
 	if client, err := c.flags.ToDiscoveryClient(); err == nil {
 		served, _ := live.Discover(client)
@@ -76,10 +77,48 @@ func (c *cluster) completePath(cmd *cobra.Command, args []string, typed string) 
 	return startingWith(typed, children), directive
 }
 
+// completeSource completes KIND/NAME for any kind.
+func (c *cluster) completeSource(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	c.timeout = cmp.Or(c.timeout, completionTimeout)
+	client, err := c.client()
+	if err != nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	kindName, _, hasName := strings.Cut(typed, "/")
+	if !hasName {
+		return startingWith(typed, append(storedPrefixes(client), c.virtualPrefixes()...)), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	}
+	kind, _, err := sourceKind(client, kinds.BuiltIn(), kindName)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return startingWith(typed, c.objectNames(cmd.Context(), kind, kindName+"/")), cobra.ShellCompDirectiveNoFileComp
+}
+
+func storedPrefixes(client *live.Client) (prefixes []string) {
+	served, err := client.Discovery()
+	if err != nil {
+		return nil
+	}
+	for _, kind := range served.Stored {
+		if slices.Contains(kind.Verbs, "watch") {
+			prefixes = append(prefixes, kind.GroupResource().String()+"/")
+		}
+	}
+	return prefixes
+}
+
+// completeNamespaces completes the last item of a list.
+func (c *cluster) completeNamespaces(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	c.timeout = cmp.Or(c.timeout, completionTimeout)
+	earlier := typed[:strings.LastIndexByte(typed, ',')+1]
+	return startingWith(typed, c.objectNames(cmd.Context(), namespaces, earlier)), cobra.ShellCompDirectiveNoFileComp
+}
+
 func (c *cluster) flagCompletions() map[string]cobra.CompletionFunc {
 	from := func(list func(context.Context) []string) cobra.CompletionFunc {
 		return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			c.timeout = cmp.Or(c.timeout, completionPatience)
+			c.timeout = cmp.Or(c.timeout, completionTimeout)
 			return startingWith(typed, list(cmd.Context())), cobra.ShellCompDirectiveNoFileComp
 		}
 	}
@@ -88,36 +127,26 @@ func (c *cluster) flagCompletions() map[string]cobra.CompletionFunc {
 		return config
 	}
 	return map[string]cobra.CompletionFunc{
-		"namespace": from(c.namespaceNames),
+		"namespace": from(func(ctx context.Context) []string { return c.objectNames(ctx, namespaces, "") }),
 		"context":   from(func(context.Context) []string { return slices.Collect(maps.Keys(kubeconfig().Contexts)) }),
 		"cluster":   from(func(context.Context) []string { return slices.Collect(maps.Keys(kubeconfig().Clusters)) }),
 		"user":      from(func(context.Context) []string { return slices.Collect(maps.Keys(kubeconfig().AuthInfos)) }),
 	}
 }
 
-func (c *cluster) namespaceNames(ctx context.Context) []string {
-	config, err := c.flags.ToRESTConfig()
+// objectNames asks for metadata alone, so that pressing tab fetches no secret.
+func (c *cluster) objectNames(ctx context.Context, kind input.Kind, prefix string) (names []string) {
+	client, err := c.client()
 	if err != nil {
 		return nil
 	}
-	core, err := corev1.NewForConfig(config)
-	if err != nil {
-		return nil
+	var namespace string
+	if kind.Namespaced {
+		namespace, _ = c.namespace()
 	}
-	return listNames(ctx, core.RESTClient().Get().Resource("namespaces"), "")
-}
-
-// listNames asks for metadata alone, so that pressing tab fetches no secret.
-func listNames(ctx context.Context, list *rest.Request, prefix string) []string {
-	raw, err := list.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1").DoRaw(ctx)
-	var objects metav1.PartialObjectMetadataList
-	if err != nil || json.Unmarshal(raw, &objects) != nil {
-		return nil
-	}
-	var names []string
-	for _, object := range objects.Items {
+	_ = client.EachMetadata(ctx, kind.GroupVersionResource(), namespace, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
 		names = append(names, prefix+object.Name)
-	}
+	})
 	return names
 }
 

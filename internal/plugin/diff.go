@@ -37,7 +37,7 @@ error, or if your rights hide an object that may change.`,
 
   # A whole kustomization, as Flux would apply it
   kubectl kustomize overlays/prod | kubectl mirage diff -f - --server-side --field-manager kustomize-controller`,
-		Annotations:       map[string]string{oneIsAFinding: ""},
+		Annotations:       map[string]string{exitOneMeansFinding: ""},
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -79,7 +79,8 @@ func (o *diffOptions) run(cmd *cobra.Command, cluster *cluster) (differs bool, e
 	}
 	involved := []string{namespace}
 	for _, object := range objects {
-		if involved = append(involved, object.GetNamespace()); object.Kind.GroupKind() == offline.NamespaceKind {
+		involved = append(involved, object.GetNamespace())
+		if object.Kind.GroupKind() == offline.NamespaceKind {
 			involved = append(involved, object.GetName())
 		}
 	}

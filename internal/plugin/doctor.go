@@ -21,7 +21,7 @@ could not be checked. Only a cluster administrator can check everything.`,
 
   # For a script
   kubectl mirage doctor -o json | jq '.[] | select(.status != "ok")'`,
-		Annotations:       map[string]string{oneIsAFinding: ""},
+		Annotations:       map[string]string{exitOneMeansFinding: ""},
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -49,7 +49,7 @@ could not be checked. Only a cluster administrator can check everything.`,
 		case doctor.Has(findings, doctor.Fault):
 			return &exitError{code: exitFinding, cause: err}
 		case doctor.Has(findings, doctor.Unchecked):
-			return &exitError{code: exitUnanswered, cause: err}
+			return &exitError{code: exitInconclusive, cause: err}
 		}
 		return err
 	}

@@ -66,7 +66,7 @@ this process, so it gets the signals and gives the exit code.`,
 			if err != nil {
 				return fmt.Errorf("%s: %w", target, err)
 			}
-			return become(program, args[1:], variables)
+			return replaceProcess(program, args[1:], variables)
 		},
 	}
 }

@@ -23,22 +23,22 @@ import (
 const recheckInterval = 10 * time.Second
 
 // follow keeps the directory current until ctx ends.
-func (m *mount) follow(ctx context.Context, announce func() error) error {
+func (m *mount) follow(ctx context.Context, onChange func() error) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	seen, written := newNudge(), newNudge()
-	informer, err := m.newInformer(seen)
+	objectChanged, filesChanged := newTrigger(), newTrigger()
+	informer, err := m.newInformer(objectChanged)
 	if err != nil {
 		return err
 	}
 	background.Go(func() { informer.RunWithContext(ctx) })
-	// A slow command delays no write. The changes that it missed run it once more.
+	// The command runs apart, so that it delays no write. Changes that come while it runs make it run once more.
 	background.Go(func() {
-		for written.wait(ctx, nil) {
-			if err := announce(); err != nil && ctx.Err() == nil {
+		for filesChanged.wait(ctx, nil) {
+			if err := onChange(); err != nil && ctx.Err() == nil {
 				m.log.Print(err)
 			}
 		}
@@ -49,36 +49,36 @@ func (m *mount) follow(ctx context.Context, announce func() error) error {
 
 	recheck := time.NewTicker(recheckInterval)
 	defer recheck.Stop()
-	faults, hasWritten := faultLog{Logger: m.log}, false
-	for seen.send(); seen.wait(ctx, recheck.C); {
+	errs, hasWritten := errorLog{Logger: m.log}, false
+	for objectChanged.send(); objectChanged.wait(ctx, recheck.C); {
 		served := informer.GetStore().List()
 		if len(served) == 0 {
-			faults.report(m.whyAbsent(ctx))
+			errs.report(m.whyAbsent(ctx))
 			continue
 		}
 		changed, err := m.write(served[0].(runtime.Object))
 		if changed {
-			written.send()
+			filesChanged.send()
 		}
-		// At the start this means a wrong directory, which waiting will not mend.
+		// At the start this means a wrong directory, which waiting will not fix.
 		if errors.Is(err, volume.ErrForeign) && !hasWritten {
 			return err
 		}
 		hasWritten = hasWritten || err == nil
-		faults.report(err)
+		errs.report(err)
 	}
 	return nil
 }
 
 // newInformer names the object in its requests, so that a Role with resourceNames is enough.
-func (m *mount) newInformer(seen nudge) (cache.SharedInformer, error) {
+func (m *mount) newInformer(objectChanged trigger) (cache.SharedInformer, error) {
 	t := m.target
 	example, err := t.scheme.New(t.kind.GroupVersionKind)
 	if err != nil {
 		return nil, err
 	}
 	requests := cache.NewListWatchFromClient(t.client, t.kind.Resource, t.namespace, fields.OneTermEqualSelector("metadata.name", t.name))
-	faults := faultLog{Logger: m.log}
+	errs := errorLog{Logger: m.log}
 	report := func(ctx context.Context, err error) {
 		if _, isNetwork := errors.AsType[*url.Error](err); isNetwork || ctx.Err() != nil {
 			return
@@ -86,7 +86,7 @@ func (m *mount) newInformer(seen nudge) (cache.SharedInformer, error) {
 		if err != nil {
 			err = fmt.Errorf("watching %s: %w", t, t.describe(err))
 		}
-		faults.report(err)
+		errs.report(err)
 	}
 	t.client.Client = &http.Client{
 		Transport: &outageLog{log: m.log, next: cmp.Or(t.client.Client.Transport, http.DefaultTransport)},
@@ -94,7 +94,7 @@ func (m *mount) newInformer(seen nudge) (cache.SharedInformer, error) {
 	}
 	informer := cache.NewSharedInformer(&cache.ListWatch{
 		ListWithContextFunc: requests.ListWithContextFunc,
-		// Every attempt ends in a watch or begins with one, and the informer retries some failures in silence.
+		// The informer retries some failed watches without calling its error handler, so they are reported here.
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			stream, err := requests.WatchFuncWithContext(ctx, options)
 			report(ctx, err)
@@ -109,9 +109,9 @@ func (m *mount) newInformer(seen nudge) (cache.SharedInformer, error) {
 		return nil, err
 	}
 	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { seen.send() },
-		UpdateFunc: func(any, any) { seen.send() },
-		DeleteFunc: func(any) { seen.send() },
+		AddFunc:    func(any) { objectChanged.send() },
+		UpdateFunc: func(any, any) { objectChanged.send() },
+		DeleteFunc: func(any) { objectChanged.send() },
 	})
 	return informer, err
 }
@@ -128,22 +128,22 @@ func (m *mount) whyAbsent(ctx context.Context) error {
 	return fmt.Errorf("%s is not served", m.target)
 }
 
-// nudge wakes a loop. Nudges that come while it works count as one.
-type nudge chan struct{}
+// trigger wakes a loop. Triggers that come while it works count as one.
+type trigger chan struct{}
 
-func newNudge() nudge { return make(nudge, 1) }
+func newTrigger() trigger { return make(trigger, 1) }
 
-func (n nudge) send() {
+func (t trigger) send() {
 	select {
-	case n <- struct{}{}:
+	case t <- struct{}{}:
 	default:
 	}
 }
 
 // wait returns false once ctx has ended.
-func (n nudge) wait(ctx context.Context, timer <-chan time.Time) bool {
+func (t trigger) wait(ctx context.Context, timer <-chan time.Time) bool {
 	select {
-	case <-n:
+	case <-t:
 	case <-timer:
 	case <-ctx.Done():
 	}

@@ -106,7 +106,8 @@ func printReport(out io.Writer, report *migration.Report, objects []*unstructure
 	for _, f := range report.Findings {
 		counts[f.Action]++
 		if f.Action != migration.Create && f.Action != migration.Refuse && consumer.IsReferable(f.Kind) {
-			if copies++; !referred[reference{f.Target.Namespace, consumer.Reference{Kind: f.Kind, Name: f.Target.Name}}] {
+			copies++
+			if !referred[reference{f.Target.Namespace, consumer.Reference{Kind: f.Kind, Name: f.Target.Name}}] {
 				unused++
 			}
 		}

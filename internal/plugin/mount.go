@@ -74,9 +74,9 @@ func (m *mount) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	defer m.directory.Close()
 
-	announce := func() error { return m.runOnChange(ctx, cmd) }
+	onChange := func() error { return m.runOnChange(ctx, cmd) }
 	if !m.once {
-		return m.follow(ctx, announce)
+		return m.follow(ctx, onChange)
 	}
 	object, err := m.target.get(ctx)
 	if err != nil {
@@ -85,12 +85,12 @@ func (m *mount) run(cmd *cobra.Command, args []string) (err error) {
 	if changed, err := m.write(object); err != nil || !changed {
 		return err
 	}
-	return announce()
+	return onChange()
 }
 
-// findTarget outwaits an outage, since a sidecar that exits makes its Pod unready. It returns no target if ctx ends first.
+// findTarget retries while discovery fails, since a sidecar that exits makes its Pod unready. It returns no target if ctx ends first.
 func (m *mount) findTarget(ctx context.Context, argument string) (*target, error) {
-	faults := faultLog{Logger: m.log}
+	errs := errorLog{Logger: m.log}
 	for pause := time.Second; ; pause = min(2*pause, recheckInterval) {
 		target, err := m.lookUp(ctx, argument)
 		switch {
@@ -99,7 +99,7 @@ func (m *mount) findTarget(ctx context.Context, argument string) (*target, error
 		case m.once || !errors.Is(err, errDiscovery):
 			return target, err
 		}
-		faults.report(err)
+		errs.report(err)
 		select {
 		case <-ctx.Done():
 			return nil, nil
@@ -108,7 +108,7 @@ func (m *mount) findTarget(ctx context.Context, argument string) (*target, error
 	}
 }
 
-// lookUp does not wait for discovery once ctx ends. Discovery takes no context, and can hang for longer than a Pod has to stop.
+// lookUp returns as soon as ctx ends. Discovery takes no context, and can hang for longer than a Pod has to stop.
 func (m *mount) lookUp(ctx context.Context, argument string) (*target, error) {
 	var found *target
 	done := make(chan error, 1)
@@ -170,7 +170,7 @@ func (f *modeFlag) Set(value string) error {
 	return nil
 }
 
-// forKind takes a VirtualGroup's kind for secret, since a reader cannot tell whether it is.
+// forKind treats a VirtualGroup's kind as secret, since a reader cannot tell whether it is.
 func (f *modeFlag) forKind(kind input.Kind) fs.FileMode {
 	switch {
 	case *f != 0:

@@ -35,16 +35,16 @@ func addOutputFlag(cmd *cobra.Command, choices ...string) *choiceFlag {
 	return flag
 }
 
-// addSwitch adds a flag that is off by default, and that stands for its first choice if it has no value.
-func addSwitch(cmd *cobra.Command, name, usage string, choices ...string) *choiceFlag {
+// addOptionalChoice adds a flag that is off by default, and that stands for its first choice if it has no value.
+func addOptionalChoice(cmd *cobra.Command, name, usage string, choices ...string) *choiceFlag {
 	flag := &choiceFlag{choices: choices}
 	cmd.Flags().VarPF(flag, name, "", usage).NoOptDefVal = choices[0]
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 	return flag
 }
 
-// refuseDetached is for a switch, whose value is taken for an argument if a space comes before it.
-func (f *choiceFlag) refuseDetached(name string) cobra.PositionalArgs {
+// requireEquals refuses "--flag value" for a flag whose value is optional, since the value would be read as an argument.
+func (f *choiceFlag) requireEquals(name string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		for _, choice := range f.choices {
 			if slices.ContainsFunc(args, func(arg string) bool { return strings.EqualFold(arg, choice) }) {
@@ -67,7 +67,7 @@ func (f *choiceFlag) Set(value string) error {
 	return nil
 }
 
-// printText escapes what could steer a terminal, since the text quotes what others wrote.
+// printText escapes control characters, since the text quotes what others wrote.
 func printText(out io.Writer, text string) error {
 	var safe strings.Builder
 	for _, r := range text {

@@ -17,15 +17,15 @@ import (
 // completer is the program that kubectl runs to complete the plugin's arguments. A link of that name to the plugin will do.
 const completer = "kubectl_complete-mirage"
 
-// A command with the annotation oneIsAFinding exits with 1 only to report what it looks for, so that
-// a script can rely on it. Its errors, those of usage too, give exitUnanswered.
+// A command with the annotation exitOneMeansFinding exits with 1 only to report what it looks for, so that
+// a script can rely on it. Its errors, those of usage too, give exitInconclusive.
 const (
-	oneIsAFinding  = "one-is-a-finding"
-	exitFinding    = 1
-	exitUnanswered = 2
+	exitOneMeansFinding = "one-is-a-finding"
+	exitFinding         = 1
+	exitInconclusive    = 2
 )
 
-// exitError ends the program with a code. Its cause is nil if all has been said.
+// exitError ends the program with a code. Its cause is nil if there is nothing more to print.
 type exitError struct {
 	code  int
 	cause error
@@ -53,18 +53,18 @@ func Run(ctx context.Context, commandLine []string, streams genericiooptions.IOS
 	exit, ok := errors.AsType[*exitError](err)
 	if !ok {
 		exit = &exitError{code: 1, cause: err}
-		if _, reserved := cmd.Annotations[oneIsAFinding]; reserved {
-			exit.code = exitUnanswered
+		if _, reserved := cmd.Annotations[exitOneMeansFinding]; reserved {
+			exit.code = exitInconclusive
 		}
 	}
-	for _, cause := range each(exit.cause) {
+	for _, cause := range unjoin(exit.cause) {
 		fmt.Fprintln(streams.ErrOut, "error:", strings.TrimSpace(cause.Error()))
 	}
 	return exit.code
 }
 
-// each undoes errors.Join.
-func each(err error) []error {
+// unjoin undoes errors.Join.
+func unjoin(err error) []error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		return joined.Unwrap()
 	}
@@ -73,6 +73,9 @@ func each(err error) []error {
 	}
 	return []error{err}
 }
+
+// Commands returns the tree of commands, from which the manual's reference is generated.
+func Commands() *cobra.Command { return newRoot(genericiooptions.NewTestIOStreamsDiscard()) }
 
 func newRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	root := &cobra.Command{

@@ -11,8 +11,8 @@ import (
 	"syscall"
 )
 
-// become replaces this process, so that in a container the command is the one that signals reach.
-func become(program string, args, environment []string) error {
+// replaceProcess replaces this process, so that in a container the command is the one that signals reach.
+func replaceProcess(program string, args, environment []string) error {
 	err := syscall.Exec(program, args, environment)
 	if errors.Is(err, syscall.E2BIG) {
 		err = fmt.Errorf("the data is too large for an environment; leave keys out, or use mount: %w", err)

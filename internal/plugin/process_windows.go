@@ -10,8 +10,8 @@ import (
 	"syscall"
 )
 
-// become waits for the command, since Windows cannot replace a process.
-func become(program string, args, environment []string) error {
+// replaceProcess waits for the command, since Windows cannot replace a process.
+func replaceProcess(program string, args, environment []string) error {
 	command := exec.Command(program, args[1:]...)
 	command.Env, command.Stdin, command.Stdout, command.Stderr = environment, os.Stdin, os.Stdout, os.Stderr
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // The console sends Ctrl+C to the command too.

@@ -144,7 +144,7 @@ func yamlEntry(item map[string]any) (string, error) {
 	if value, err := document.FromGo([]any{item}); err == nil {
 		return format.YAML.Write(value, math.MaxInt)
 	}
-	// Data at the nesting limit is past it inside an object. JSON is YAML too.
+	// Data at the nesting limit exceeds it once it is inside an object. It is then printed as JSON, which is YAML too.
 	flow, err := json.Marshal(item)
 	return "- " + string(flow) + "\n", err
 }

@@ -64,18 +64,18 @@ changed. To stop sharing, delete the ClusterProjection or the Share.`,
 	flags.StringVar(&request.ObjectName, "name", "", "The name of the ClusterProjection or Share, if not the object's")
 	flags.BoolVar(&request.Offer, "offer", false, "Only let Projections in those namespaces read it")
 	flags.BoolVar(&request.Replace, "replace", false, "Drop the namespaces and copies of earlier runs, and allow other --keys")
-	copying := addSwitch(cmd, "copy", "Write real copies too: Always, or OnDemand for where something refers to one", string(v1alpha1.CopyAlways), string(v1alpha1.CopyOnDemand))
+	copying := addOptionalChoice(cmd, "copy", "Write real copies too: Always, or OnDemand for where something refers to one", string(v1alpha1.CopyAlways), string(v1alpha1.CopyOnDemand))
 	flags.StringVar((*string)(&request.DeletionPolicy), "deletion-policy", "", "With --copy, what happens to a copy that is no longer wanted: Delete, WhenUnused or Retain")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("deletion-policy", cobra.FixedCompletions(sharing.DeletionPolicies, cobra.ShellCompDirectiveNoFileComp)))
-	dryRun := addSwitch(cmd, "dry-run", "Write nothing: client, or server to have the cluster check the request", dryRunClient, dryRunServer)
+	dryRun := addOptionalChoice(cmd, "dry-run", "Write nothing: client, or server to have the cluster check the request", dryRunClient, dryRunServer)
 	output := addOutputFlag(cmd, outputReport, outputYAML, outputJSON)
 	for _, flag := range []string{"with", "except"} {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cluster.completeNamespaces))
 	}
-	cmd.Args = cobra.MatchAll(copying.refuseDetached("copy"), dryRun.refuseDetached("dry-run"), takes(1, 1))
+	cmd.Args = cobra.MatchAll(copying.requireEquals("copy"), dryRun.requireEquals("dry-run"), takes(1, 1))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Copy = v1alpha1.CopyWhen(copying.chosen)
-		// As from a shell variable that is not set. Taken for no limit, it would share more than was meant.
+		// An empty value may come from an unset shell variable. Reading it as no limit would share more than was meant.
 		for name, items := range map[string][]string{"keys": request.Keys, "except": request.Except} {
 			if flags.Changed(name) && len(items) == 0 {
 				return usageError(cmd, "--"+name+" is empty")
@@ -97,7 +97,7 @@ changed. To stop sharing, delete the ClusterProjection or the Share.`,
 		if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return s.share(cmd.Context()) }); err != nil {
 			return err
 		}
-		if !source.isVirtual && source.kind != input.ConfigMaps && source.kind != input.Secrets {
+		if !source.isVirtual && !source.kind.HoldsData() {
 			warn(cmd, fmt.Sprintf("the server can use %s only through a ClusterRole labelled kubemirage.dev/aggregate-to-server", source.kind.GroupResource()))
 		}
 		warn(cmd, s.warnings...)
@@ -111,7 +111,7 @@ type sharer struct {
 	source *source
 	dryRun string
 
-	// These are the outcome.
+	// These are set by share, for print.
 	object       *unstructured.Unstructured
 	verb, effect string
 	warnings     []string
@@ -159,10 +159,10 @@ func (s *sharer) share(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := sharing.CheckRivals(s.source.snapshot, next); err != nil {
+	if err := sharing.CheckNameConflicts(s.source.snapshot, next); err != nil {
 		return err
 	}
-	s.effect, s.warnings = sharing.DescribeProjection(next), sharing.Surprises(s.source.snapshot, next)
+	s.effect, s.warnings = sharing.DescribeProjection(next), sharing.Warnings(s.source.snapshot, next)
 	return s.write(ctx, live.ClusterProjections, next, existing == nil, existing != nil && reflect.DeepEqual(existing.Spec, next.Spec))
 }
 
@@ -182,11 +182,13 @@ func (s *sharer) write(ctx context.Context, resource schema.GroupVersionResource
 	case isSame:
 		s.verb = "unchanged"
 	case isNew:
-		if s.verb = "created"; s.dryRun != dryRunClient {
+		s.verb = "created"
+		if s.dryRun != dryRunClient {
 			_, err = objects.Create(ctx, s.object, metav1.CreateOptions{DryRun: dryRun})
 		}
 	default:
-		if s.verb = "configured"; s.dryRun != dryRunClient {
+		s.verb = "configured"
+		if s.dryRun != dryRunClient {
 			_, err = objects.Update(ctx, s.object, metav1.UpdateOptions{DryRun: dryRun})
 		}
 	}

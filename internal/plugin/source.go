@@ -1,13 +1,10 @@
 package plugin
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
@@ -51,7 +48,7 @@ func (c *cluster) source(cmd *cobra.Command, argument string) (*source, error) {
 	return s, nil
 }
 
-// sourceKind takes the first kind of a name, as kubectl does. It knows the declared ones while the server is down.
+// sourceKind takes the first kind of a name, as kubectl does. The declared virtual kinds are found even while the server is down.
 func sourceKind(client *live.Client, declared []*kinds.Kind, name string) (kind input.Kind, isVirtual bool, err error) {
 	served, err := client.Discovery()
 	if err != nil {
@@ -68,53 +65,4 @@ func sourceKind(client *live.Client, declared []*kinds.Kind, name string) (kind 
 		return kind, false, fmt.Errorf("the cluster has no kind %q, unless in an API that does not answer: %s", name, strings.Join(served.Down, ", "))
 	}
 	return kind, false, fmt.Errorf("the cluster has no kind %q; kubectl api-resources lists those that it has", name)
-}
-
-// completeSource completes KIND/NAME for any kind.
-func (c *cluster) completeSource(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	c.timeout = cmp.Or(c.timeout, completionPatience)
-	client, err := c.client()
-	if err != nil || len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	kindName, _, hasName := strings.Cut(typed, "/")
-	if !hasName {
-		return startingWith(typed, append(storedPrefixes(client), c.kindPrefixes()...)), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-	}
-	kind, _, err := sourceKind(client, kinds.BuiltIn(), kindName)
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	var namespace string
-	if kind.Namespaced {
-		namespace, _ = c.namespace()
-	}
-	var names []string
-	_ = client.EachMetadata(cmd.Context(), kind.GroupVersionResource(), namespace, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
-		names = append(names, kindName+"/"+object.Name)
-	})
-	return startingWith(typed, names), cobra.ShellCompDirectiveNoFileComp
-}
-
-func storedPrefixes(client *live.Client) (prefixes []string) {
-	served, err := client.Discovery()
-	if err != nil {
-		return nil
-	}
-	for _, kind := range served.Stored {
-		if slices.Contains(kind.Verbs, "watch") {
-			prefixes = append(prefixes, kind.GroupResource().String()+"/")
-		}
-	}
-	return prefixes
-}
-
-// completeNamespaces completes the last item of a list.
-func (c *cluster) completeNamespaces(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	c.timeout = cmp.Or(c.timeout, completionPatience)
-	earlier, names := typed[:strings.LastIndexByte(typed, ',')+1], c.namespaceNames(cmd.Context())
-	for i := range names {
-		names[i] = earlier + names[i]
-	}
-	return startingWith(typed, names), cobra.ShellCompDirectiveNoFileComp
 }

@@ -32,18 +32,6 @@ func (c *cluster) target(argument string) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.connect(kind, name)
-}
-
-func splitKindAndName(argument, example string) (kind, name string, err error) {
-	kind, name, _ = strings.Cut(argument, "/")
-	if kind == "" || name == "" || strings.Contains(name, "/") {
-		return "", "", fmt.Errorf("%q must be KIND/NAME, such as %s", argument, example)
-	}
-	return kind, name, nil
-}
-
-func (c *cluster) connect(kind, name string) (*target, error) {
 	config, err := c.flags.ToRESTConfig()
 	if err != nil {
 		return nil, err
@@ -105,4 +93,12 @@ func (t *target) describe(err error) error {
 		return fmt.Errorf("%w; see the APIService %s.%s", err, t.kind.Version, t.kind.Group)
 	}
 	return err
+}
+
+func splitKindAndName(argument, example string) (kind, name string, err error) {
+	kind, name, _ = strings.Cut(argument, "/")
+	if kind == "" || name == "" || strings.Contains(name, "/") {
+		return "", "", fmt.Errorf("%q must be KIND/NAME, such as %s", argument, example)
+	}
+	return kind, name, nil
 }

@@ -76,7 +76,7 @@ func (o *uninstallOptions) run(cmd *cobra.Command, cluster *cluster) error {
 	if err := printText(out, "In the cluster at "+config.Host+":\n"+plan.Text()+"\n"); err != nil {
 		return err
 	}
-	if err := plan.Rehearse(cmd.Context()); err != nil {
+	if err := plan.DryRun(cmd.Context()); err != nil {
 		return fmt.Errorf("%w; nothing was changed", err)
 	}
 	if o.dryRun {

@@ -54,7 +54,7 @@ error. No value is shown, and the server need not be running.`,
 	return cmd
 }
 
-// warnOfReplication is for the definitions that the server makes of annotations, which no client can list.
+// warnOfReplication warns of another tool's annotations: the server makes definitions of them, which no client can list.
 func warnOfReplication(cmd *cobra.Command, s *offline.Snapshot, key offline.Key) {
 	meta, _ := s.Sources.Meta(key)
 	if meta == nil {

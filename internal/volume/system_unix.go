@@ -9,8 +9,8 @@ import (
 	"syscall"
 )
 
-// isHeld takes a lock that lasts until the handle is closed. A file system without locks is used without one.
-func isHeld(directory *os.File) bool {
+// isLockedByOther tries to lock the directory until its handle is closed. A file system without locks is used without one.
+func isLockedByOther(directory *os.File) bool {
 	return errors.Is(syscall.Flock(int(directory.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 

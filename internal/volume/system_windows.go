@@ -7,6 +7,6 @@ import (
 
 // Windows has neither locks on directories nor permission bits.
 
-func isHeld(*os.File) bool { return false }
+func isLockedByOther(*os.File) bool { return false }
 
 func (*Directory) hasMode(fs.FileInfo) bool { return true }

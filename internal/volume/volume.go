@@ -48,7 +48,7 @@ func Open(path string, mode fs.FileMode) (*Directory, error) {
 		return nil, err
 	}
 	d := &Directory{path: path, mode: mode, handle: handle}
-	if isHeld(handle) {
+	if isLockedByOther(handle) {
 		err = fmt.Errorf("another kubectl mirage mount is writing to %s", path)
 	} else {
 		_, err = d.generation()
@@ -92,7 +92,7 @@ func (d *Directory) Write(files map[string][]byte) (changed bool, err error) {
 		}
 		changed = true
 	}
-	return changed, d.sweep(generation, files)
+	return changed, d.removeStale(generation, files)
 }
 
 // generation names the directory that holds the present files. It is empty before the first write.
@@ -167,7 +167,7 @@ func (d *Directory) replace(files map[string][]byte) (generation string, err err
 			return "", err
 		}
 	}
-	// Only now, since this also clears the bit by which files inherit a Pod's fsGroup.
+	// This comes after the files, since it also clears the setgid bit by which files inherit a Pod's fsGroup.
 	if err := os.Chmod(path, 0o755); err != nil {
 		return "", err
 	}
@@ -191,8 +191,8 @@ func (d *Directory) writeFile(path string, content []byte) error {
 	return errors.Join(err, file.Chmod(d.mode), file.Sync(), file.Close())
 }
 
-// sweep deletes older generations, and the links of keys that are gone.
-func (d *Directory) sweep(generation string, files map[string][]byte) error {
+// removeStale deletes older generations, and the links of keys that are gone.
+func (d *Directory) removeStale(generation string, files map[string][]byte) error {
 	entries, err := os.ReadDir(d.path)
 	for _, entry := range entries {
 		name := entry.Name()

@@ -75,7 +75,7 @@ func Survey(objects []*unstructured.Unstructured, definitions []*resolve.Definit
 	return report
 }
 
-// survey is of one kind.
+// survey makes the findings for one kind.
 type survey struct {
 	*Report
 	options translate.Options
@@ -84,16 +84,17 @@ type survey struct {
 	stored *offline.Snapshot
 	// byName holds the objects by name, and then by namespace.
 	byName map[string]map[string]*entry
-	// claimed holds the places that a pull, or an older push, has.
+	// claimed holds the targets that a pull, or an older push, has taken.
 	claimed map[types.NamespacedName]bool
 }
 
+// entry is an object, with what its annotations say.
 type entry struct {
-	object    *unstructured.Unstructured
-	name      types.NamespacedName
-	meta      *input.Meta
-	annotated *translate.Annotated
-	replica   *translate.Replica
+	object       *unstructured.Unstructured
+	name         types.NamespacedName
+	meta         *input.Meta
+	annotated    *translate.Annotated
+	migratedCopy *translate.Replica
 	// writer is the definition whose marks it has, if any.
 	writer mark.Mark
 }
@@ -102,7 +103,7 @@ func (s *survey) add(object *unstructured.Unstructured) {
 	namespace, name, meta := object.GetNamespace(), object.GetName(), input.NewMeta(object)
 	e := &entry{
 		object: object, name: types.NamespacedName{Namespace: namespace, Name: name}, meta: meta,
-		annotated: s.options.Read(s.kind, meta), replica: translate.ReadReplica(namespace, name, object.GetAnnotations()),
+		annotated: s.options.Read(s.kind, meta), migratedCopy: translate.ReadReplica(namespace, name, object.GetAnnotations()),
 	}
 	e.writer, _ = mark.Read(namespace, name, meta.Annotations)
 	if s.byName[name] == nil {
@@ -120,12 +121,12 @@ func (s *survey) note(action Action, target, source types.NamespacedName, note s
 func (s *survey) run() {
 	for _, name := range slices.Sorted(maps.Keys(s.byName)) {
 		// The server's order of precedence.
-		namesakes := slices.SortedFunc(maps.Values(s.byName[name]), func(a, b *entry) int {
+		sameName := slices.SortedFunc(maps.Values(s.byName[name]), func(a, b *entry) int {
 			return cmp.Or(a.meta.Created.Compare(b.meta.Created), cmp.Compare(a.name.Namespace+":", b.name.Namespace+":"))
 		})
 		var pullers []string
 		var metas []*input.Meta
-		for _, e := range namesakes {
+		for _, e := range sameName {
 			if translate.Everything().Read(s.kind, e.meta).Pushes() {
 				metas = append(metas, e.meta)
 			}
@@ -135,13 +136,13 @@ func (s *survey) run() {
 			}
 		}
 		slices.Sort(pullers)
-		for _, e := range namesakes {
+		for _, e := range sameName {
 			if e.annotated != nil {
-				s.source(e, pullers, metas)
+				s.push(e, pullers, metas)
 			}
 		}
-		for _, e := range namesakes {
-			if e.replica != nil && !e.replica.Pulled {
+		for _, e := range sameName {
+			if e.migratedCopy != nil && !e.migratedCopy.Pulled {
 				s.checkOrphan(e, metas)
 			}
 		}
@@ -151,12 +152,12 @@ func (s *survey) run() {
 func (s *survey) pull(target *entry) {
 	from, namespace := target.annotated.From, s.stored.Namespaces[target.name.Namespace]
 	switch source, conflict := s.get(from), nameConflict(s.stored, target.annotated.Pull(), namespace); {
-	case conflict != "" && !target.isNative():
+	case conflict != "" && !target.isOfStoredDefinition():
 		s.note(Refuse, target.name, from, conflict)
 	case source != nil && !source.isForbidden() && !target.isForbidden() && source.annotated.Allows(target.annotated, namespace):
 		s.compare(target, source)
 		s.Native.AddPull(target.annotated)
-	case target.isNative():
+	case target.isOfStoredDefinition():
 		s.note(Keep, target.name, from, target.writtenBy())
 	case source == nil:
 		s.note(Refuse, target.name, from, "the source does not exist; the target stays as it is")
@@ -169,46 +170,47 @@ func (s *survey) pull(target *entry) {
 
 const neverCopied = "tokens and Helm releases are never copied"
 
-func (s *survey) source(source *entry, pullers []string, namesakes []*input.Meta) {
+// push reports on each namespace that a source pushes to.
+func (s *survey) push(source *entry, pullers []string, sameName []*input.Meta) {
 	a := source.annotated
 	for _, warning := range a.Warnings(s.Native.Namespaces) {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("%s %s: %s", s.kind.Kind, source.name, warning))
 	}
 	push := a.Push()
-	possibleSources := func() []*input.Meta { return s.options.PossibleSources(source.name, namesakes) }
+	possibleSources := func() []*input.Meta { return s.options.PossibleSources(source.name, sameName) }
 	var contested []string
 	for _, namespace := range s.Native.Namespaces {
 		if namespace.Terminating || !a.PushesTo(namespace) {
 			continue
 		}
-		place := types.NamespacedName{Namespace: namespace.Name, Name: source.name.Name}
-		target, conflict := s.get(place), nameConflict(s.stored, push, namespace)
-		isAnothers := s.claimed[place] || conflict != "" || target != nil && target.isNative() && !a.IsPrintedPush(target.writer)
-		if isAnothers && !slices.Contains(pullers, namespace.Name) {
+		key := types.NamespacedName{Namespace: namespace.Name, Name: source.name.Name}
+		target, conflict := s.get(key), nameConflict(s.stored, push, namespace)
+		isTaken := s.claimed[key] || conflict != "" || target != nil && target.isOfStoredDefinition() && !a.IsPrintedPush(target.writer)
+		if isTaken && !slices.Contains(pullers, namespace.Name) {
 			contested = append(contested, namespace.Name)
 		}
 		switch {
 		case source.isForbidden():
-			s.note(Refuse, place, source.name, neverCopied)
+			s.note(Refuse, key, source.name, neverCopied)
 		case target != nil && target.annotated.Pulls() && target.annotated.From == source.name:
-		case s.claimed[place]:
-			s.note(Refuse, place, source.name, "a pull, or an older source of this name, comes first")
-		case target != nil && target.isNative():
-			s.note(Keep, place, source.name, target.writtenBy())
+		case s.claimed[key]:
+			s.note(Refuse, key, source.name, "a pull, or an older source of this name, comes first")
+		case target != nil && target.isOfStoredDefinition():
+			s.note(Keep, key, source.name, target.writtenBy())
 		case conflict != "":
-			s.note(Refuse, place, source.name, conflict)
+			s.note(Refuse, key, source.name, conflict)
 		case target == nil:
-			s.note(Create, place, source.name, "")
-		case target.replica == nil || target.replica.Pulled || target.isForbidden():
-			s.note(Refuse, place, source.name, "the object there is not a copy, and is left alone")
-		case !target.replica.IsOf(source.name, s.kind, namespace, possibleSources):
-			s.note(Refuse, place, source.name, "the object there may be another source's copy, and is left alone")
-		case !target.hasProof() && target.isUnchangeable(source):
-			s.note(Refuse, place, source.name, "the object there cannot be changed in place; delete it to have it replaced")
+			s.note(Create, key, source.name, "")
+		case target.migratedCopy == nil || target.migratedCopy.Pulled || target.isForbidden():
+			s.note(Refuse, key, source.name, "the object there is not a copy, and is left alone")
+		case !target.migratedCopy.IsOf(source.name, s.kind, namespace, possibleSources):
+			s.note(Refuse, key, source.name, "the object there may be another source's copy, and is left alone")
+		case !target.hasProof() && target.needsReplacing(source):
+			s.note(Refuse, key, source.name, "the object there cannot be changed in place; delete it to have it replaced")
 		default:
 			s.compare(target, source)
 		}
-		s.claimed[place] = true
+		s.claimed[key] = true
 	}
 	if !source.isForbidden() {
 		s.Native.AddShares(a)
@@ -216,6 +218,7 @@ func (s *survey) source(source *entry, pullers []string, namesakes []*input.Meta
 	}
 }
 
+// compare reports whether taking a copy over would change it.
 func (s *survey) compare(target, source *entry) {
 	next := target.object.DeepCopy()
 	hasOwnKeys := translate.Fill(s.kind, next, source.object.Object)
@@ -234,7 +237,7 @@ func (s *survey) compare(target, source *entry) {
 		notes = append(notes, lostLabels(target, source)...)
 	}
 	switch note := strings.Join(notes, "; "); {
-	case target.isNative():
+	case target.isOfStoredDefinition():
 		s.note(Keep, target.name, source.name, target.writtenBy())
 	case differs:
 		s.note(Change, target.name, source.name, note)
@@ -245,27 +248,28 @@ func (s *survey) compare(target, source *entry) {
 	}
 }
 
-// checkOrphan reports a pushed copy that no source keeps up to date. One whose tool is not honoured is that tool's still.
-func (s *survey) checkOrphan(e *entry, namesakes []*input.Meta) {
-	named, namespace := e.replica.Source, s.stored.Namespaces[e.name.Namespace]
-	var isWanted, isCutOff bool
-	for _, meta := range namesakes {
+// checkOrphan reports a pushed copy that no source keeps up to date.
+// The push of a tool that is not honoured still counts, since that tool goes on running.
+func (s *survey) checkOrphan(e *entry, sameName []*input.Meta) {
+	named, namespace := e.migratedCopy.Source, s.stored.Namespaces[e.name.Namespace]
+	var isWanted, isDisallowed bool
+	for _, meta := range sameName {
 		isNamed := named == types.NamespacedName{} || named == types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name}
 		if isNamed && translate.Everything().Read(s.kind, meta).MayMeanToPushTo(namespace) {
 			isAllowed := s.options.AllowsPush(meta.Namespace, namespace.Name)
-			isWanted, isCutOff = isWanted || isAllowed, isCutOff || !isAllowed
+			isWanted, isDisallowed = isWanted || isAllowed, isDisallowed || !isAllowed
 		}
 	}
 	switch {
-	case isWanted || e.isNative():
-	case isCutOff:
+	case isWanted || e.isOfStoredDefinition():
+	case isDisallowed:
 		s.note(Refuse, e.name, named, "the flags do not let its source push here; it stays, and is not updated")
 	default:
-		s.note(Orphan, e.name, named, "no source pushes it; "+fateNotes[s.fateOf(e)])
+		s.note(Orphan, e.name, named, "no source pushes it; "+orphanNotes[s.fateOf(e)])
 	}
 }
 
-var fateNotes = map[translate.Fate]string{
+var orphanNotes = map[translate.Fate]string{
 	translate.Wait:    "it is left alone",
 	translate.Release: "the server wrote it, and removes only its marks",
 	translate.Delete:  "the server wrote it, and removes it",
@@ -283,15 +287,15 @@ func (s *survey) fateOf(orphan *entry) translate.Fate {
 	return s.options.FateOf(state)
 }
 
-// hasProof takes the mark at its word, since only the server has the key to check it.
+// hasProof does not verify the proof, since only the server has the key to check it.
 func (e *entry) hasProof() bool { return e.meta.Annotations[v1alpha1.AnnotationCopyProof] != "" }
 
-// isUnchangeable reports whether a copy can follow its source only as a new object.
-func (e *entry) isUnchangeable(source *entry) bool {
+// needsReplacing reports whether a copy can follow its source only as a new object.
+func (e *entry) needsReplacing(source *entry) bool {
 	return e.object.Object["immutable"] == true || !reflect.DeepEqual(e.object.Object["roleRef"], source.object.Object["roleRef"])
 }
 
-func (e *entry) isNative() bool {
+func (e *entry) isOfStoredDefinition() bool {
 	return e.writer.DefinitionName != "" && !translate.IsTranslated(e.writer.DefinitionName)
 }
 

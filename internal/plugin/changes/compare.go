@@ -30,16 +30,16 @@ const (
 type change struct {
 	offline.Claim
 	effect effect
-	// lines are the differences, and cause is why there is no object to show them of.
+	// lines are the differences. cause says why the object is not served, or cannot be compared.
 	lines, cause string
 }
 
 type comparison struct {
 	before, after *offline.Snapshot
 	report        *Report
-	// opensKeys says that the manifests change which keys of a Secret are public.
-	opensKeys bool
-	// lines are remembered, since thousands of namespaces can share two outcomes.
+	// publicKeysChange says that the manifests change which keys of a Secret are public.
+	publicKeysChange bool
+	// lines caches the differences, since thousands of namespaces can share one pair of outcomes.
 	lines map[linesKey]string
 }
 
@@ -48,7 +48,7 @@ type linesKey struct {
 	withheld      bool
 }
 
-// Compare resolves the virtual objects that the objects bear on, without them and with them.
+// Compare resolves the virtual objects that the objects affect, without them and with them.
 func Compare(before *offline.Snapshot, objects []offline.Object) (*Report, error) {
 	after, err := before.With(objects)
 	if err != nil {
@@ -60,14 +60,14 @@ func Compare(before *offline.Snapshot, objects []offline.Object) (*Report, error
 		}
 	}
 	c := &comparison{before: before, after: after, report: &Report{byKey: map[groupKey]*group{}}, lines: map[linesKey]string{}}
-	c.opensKeys = slices.ContainsFunc(objects, c.changesPublicKeys)
-	for _, key := range placesReached(objects, before, after) {
+	c.publicKeysChange = slices.ContainsFunc(objects, c.changesPublicKeys)
+	for _, key := range affectedKeys(objects, before, after) {
 		c.compare(key)
 	}
 	return c.report, nil
 }
 
-// checkComparable refuses an object whose every effect would be missed.
+// checkComparable refuses an object if none of its effects could be seen.
 func checkComparable(after *offline.Snapshot, key offline.Key) error {
 	switch {
 	case key.Kind == offline.ClusterProjectionKind:
@@ -89,7 +89,7 @@ func (c *comparison) compare(key offline.Key) {
 	if len(newClaims) > 0 {
 		next = c.after.Evaluate(newClaims[0])
 	}
-	if found := c.judge(old, next); found.effect != "" {
+	if found := c.classify(old, next); found.effect != "" {
 		c.report.add(found)
 		c.warnOfCopyReaders(found)
 	}
@@ -117,8 +117,8 @@ func copyLine(sign string, claim offline.Claim) string {
 	return fmt.Sprintf("%s %s %s, when: %s\n", sign, key.Kind.Kind, key.Name, claim.Definition.Copy.When)
 }
 
-// judge takes nil for a name that no definition claims.
-func (c *comparison) judge(old, next *offline.Evaluation) change {
+// classify takes nil for a name that no definition claims.
+func (c *comparison) classify(old, next *offline.Evaluation) change {
 	found := change{Claim: cmp.Or(next, old).Claim}
 	withheld := false
 	for _, e := range []*offline.Evaluation{old, next} {
@@ -126,7 +126,7 @@ func (c *comparison) judge(old, next *offline.Evaluation) change {
 			found.effect, found.cause = unknown, e.ReadErr.Error()
 			return found
 		}
-		withheld = withheld || e != nil && e.ReadSecret && c.opensKeys
+		withheld = withheld || e != nil && e.ReadSecret && c.publicKeysChange
 	}
 	switch {
 	case next.IsServed() && old.IsServed():
@@ -178,21 +178,21 @@ func (c *comparison) differences(old, next *offline.Evaluation, withheld bool) s
 	return lines
 }
 
-// warnOfCopyReaders admits that a change is not followed through a copy, which the server writes only later.
+// warnOfCopyReaders notes the definitions that read a changed copy. The diff does not follow those, since the server writes copies only later.
 func (c *comparison) warnOfCopyReaders(found change) {
 	key, isCopied := found.CopyKey()
 	if !isCopied || found.effect == unknown || found.effect == fails {
 		return
 	}
 	for _, reader := range c.after.Readers(key, nil) {
-		if reader.IsByName() && !c.isOccupied(key) {
+		if reader.IsByName() && !c.isTakenByNonCopy(key) {
 			c.report.copyReaders = append(c.report.copyReaders, reader.Definition.String())
 		}
 	}
 }
 
-// isOccupied reports whether a copy's place is known to hold something else.
-func (c *comparison) isOccupied(key offline.Key) bool {
+// isTakenByNonCopy reports whether another object is known to have a copy's name.
+func (c *comparison) isTakenByNonCopy(key offline.Key) bool {
 	meta, _ := c.after.Sources.Meta(key)
 	if meta == nil {
 		return false

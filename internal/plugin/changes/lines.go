@@ -72,10 +72,10 @@ func (d *differ) values(path document.Pointer, old, next *document.Value) {
 		d.block(path, textLines(old, bothExist), textLines(next, bothExist))
 	default:
 		if old != nil {
-			d.field('-', path, spell(old))
+			d.field('-', path, formatValue(old))
 		}
 		if next != nil {
-			d.field('+', path, spell(next))
+			d.field('+', path, formatValue(next))
 		}
 	}
 }
@@ -96,11 +96,11 @@ func (d *differ) files(path document.Pointer, old, next string) bool {
 }
 
 func (d *differ) field(sign rune, path document.Pointer, text string) {
-	d.lines = append(d.lines, fmt.Sprintf("%c %s: %s\n", sign, spellPath(path), text))
+	d.lines = append(d.lines, fmt.Sprintf("%c %s: %s\n", sign, formatPath(path), text))
 }
 
 func (d *differ) block(path document.Pointer, old, next []string) {
-	d.lines = append(d.lines, "  "+spellPath(path)+":\n")
+	d.lines = append(d.lines, "  "+formatPath(path)+":\n")
 	for _, step := range difflib.NewMatcher(old, next).GetOpCodes() {
 		if step.Tag == 'e' {
 			continue
@@ -132,12 +132,12 @@ func textLines(text *document.Value, marksEnd bool) (lines []string) {
 
 func itemLines(list *document.Value) (lines []string) {
 	for _, item := range list.Items() {
-		lines = append(lines, spell(item))
+		lines = append(lines, formatValue(item))
 	}
 	return lines
 }
 
-// isSame goes by spelling too, since 1.10 and 1.1 are different versions.
+// isSame compares numbers as they are written, since 1.10 and 1.1 are different versions.
 func isSame(a, b *document.Value) bool {
 	switch {
 	case a == nil || b == nil || a.Kind() != b.Kind():
@@ -151,7 +151,7 @@ func isSame(a, b *document.Value) bool {
 	return a.PlainText() == b.PlainText() && a.IsBinary() == b.IsBinary()
 }
 
-func spell(value *document.Value) string {
+func formatValue(value *document.Value) string {
 	switch {
 	case value.IsBinary():
 		return fmt.Sprintf("(binary, %d bytes)", len(value.Text()))
@@ -164,14 +164,14 @@ func spell(value *document.Value) string {
 	case value.Kind() == document.Map:
 		var members []string
 		for _, member := range value.Members() {
-			members = append(members, strconv.Quote(member.Key)+": "+spell(member.Value))
+			members = append(members, strconv.Quote(member.Key)+": "+formatValue(member.Value))
 		}
 		return "{" + strings.Join(members, ", ") + "}"
 	}
 	return value.PlainText()
 }
 
-func spellPath(path document.Pointer) string {
+func formatPath(path document.Pointer) string {
 	return strings.ReplaceAll(path.String(), "\n", `\n`)
 }
 

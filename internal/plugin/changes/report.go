@@ -28,7 +28,7 @@ type groupKey struct {
 type group struct {
 	groupKey
 	namespaces []string
-	// causesDiffer says that each namespace's cause has its own name in it. The key has the first one's.
+	// causesDiffer says that the causes differ in the namespace that they name. groupKey has the first.
 	causesDiffer bool
 }
 

@@ -20,8 +20,8 @@ const (
 // Graph leads from a source to all that depends on it.
 type Graph struct {
 	// nodes begin with the source.
-	nodes []*node
-	gaps  []string
+	nodes      []*node
+	readErrors []string
 
 	snapshot    *offline.Snapshot
 	evaluations map[offline.Claim]*offline.Evaluation
@@ -70,7 +70,7 @@ func (g *Graph) storedNode(key offline.Key) *node {
 		err = cmp.Or(s.Hidden.ClusterProjections, s.Hidden.ProjectionsIn(key.Namespace))
 	}
 	if err != nil {
-		n.state, g.gaps = notChecked, append(g.gaps, err.Error())
+		n.state, g.readErrors = notChecked, append(g.readErrors, err.Error())
 	} else if n.meta == nil {
 		n.state = notFound
 	}
@@ -88,7 +88,7 @@ func (g *Graph) virtualNode(claim offline.Claim) *node {
 	if g.virtual[claim] == nil {
 		n := &node{Key: claim.Key(), claim: claim}
 		if e := g.evaluate(claim); e.ReadErr != nil {
-			n.state, g.gaps = notChecked, append(g.gaps, e.ReadErr.Error())
+			n.state, g.readErrors = notChecked, append(g.readErrors, e.ReadErr.Error())
 		} else if e.Failure != nil {
 			n.state = "not served: " + e.Failure.Reason
 		}
@@ -116,13 +116,13 @@ func (g *Graph) expand(n *node) {
 		case !depends:
 		case last < 0 || n.readers[last].claim != reader.Claim:
 			n.readers = append(n.readers, edge{g.virtualNode(reader.Claim), note})
-		case note == "": // Of a definition's sources, which come in no order, the certain one counts.
+		case note == "": // Another source of the same definition reads it for certain.
 			n.readers[last].note = ""
 		}
 	}
 }
 
-// dependence goes by the sources of an object that is served, and by its spec otherwise.
+// dependence says whether a reader depends on n. For a served object its actual sources decide, and otherwise its spec.
 func (g *Graph) dependence(reader offline.Reader, n *node) (note string, depends bool) {
 	e := g.evaluate(reader.Claim)
 	isComputed := reader.AsOwner || reader.Source.NameExpression != ""
@@ -137,7 +137,7 @@ func (g *Graph) dependence(reader offline.Reader, n *node) (note string, depends
 	case e.ReadErr != nil:
 		return "may read it", true
 	}
-	// A selector or a search cannot be waiting for this very object if there is none.
+	// A selector or a search can only depend on an object that exists, or that it names.
 	return "may read it", !isComputed && (n.meta != nil || n.isVirtual() || reader.Source.Name == n.Name)
 }
 
@@ -159,8 +159,8 @@ func (g *Graph) addCopy(n *node) {
 
 // Warnings say what could not be read.
 func (g *Graph) Warnings() []string {
-	if len(g.gaps) == 0 {
+	if len(g.readErrors) == 0 {
 		return nil
 	}
-	return []string{"some objects are not checked: " + phrase.List(slices.Compact(slices.Sorted(slices.Values(g.gaps))), 3)}
+	return []string{"some objects are not checked: " + phrase.List(slices.Compact(slices.Sorted(slices.Values(g.readErrors))), 3)}
 }

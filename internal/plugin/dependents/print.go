@@ -67,7 +67,8 @@ func (t *tree) object(lead, indent, label string, e edge) {
 		label += " (" + strings.Join(notes, "; ") + ")"
 	}
 	fmt.Fprintln(t, lead+label)
-	if t.shown[e.node] = true; isRepeated {
+	t.shown[e.node] = true
+	if isRepeated {
 		return
 	}
 	var children, definitions []branch
@@ -101,7 +102,7 @@ func (t *tree) definition(readers []edge) branch {
 	}
 }
 
-// rank keeps the limit from hiding the few namespaces that lead further, or that fail.
+// rank puts first the namespaces that have dependents of their own, or that fail, so that the limit does not hide them.
 func (e edge) rank() int {
 	switch {
 	case len(e.readers) > 0 || e.copy != nil && len(e.copy.readers) > 0:

@@ -36,7 +36,7 @@ type policy struct {
 	action admissionv1.ValidationAction
 	// without says what happens when it is not in force.
 	without string
-	// guards is the right of the server that makes the policy matter, if it does not always.
+	// guards is the right of the server that the policy limits, if any. A server without that right needs no such policy.
 	guards Right
 }
 
@@ -58,16 +58,16 @@ func checkPolicies(s *State, f *findings) string {
 		if p.action == admissionv1.Warn {
 			status = Warning
 		}
-		if flaw := s.flawOf(name, p.action); flaw == "" {
+		if problem := s.problemWith(name, p.action); problem == "" {
 			inForce++
 		} else if !s.Denied.Value[p.guards] {
-			f.add(status, s.reinstall(), "%s %s, so %s", name, flaw, p.without)
+			f.add(status, s.reinstall(), "%s %s, so %s", name, problem, p.without)
 		}
 	}
 	return fmt.Sprintf("%d are in force", inForce)
 }
 
-func (s *State) flawOf(name string, action admissionv1.ValidationAction) string {
+func (s *State) problemWith(name string, action admissionv1.ValidationAction) string {
 	i := slices.IndexFunc(s.Policies.Value, func(policy *admissionv1.ValidatingAdmissionPolicy) bool { return policy.Name == name })
 	if i < 0 {
 		return "is missing"
@@ -75,19 +75,19 @@ func (s *State) flawOf(name string, action admissionv1.ValidationAction) string 
 	if onError := s.Policies.Value[i].Spec.FailurePolicy; onError != nil && *onError != admissionv1.Fail {
 		return "has failurePolicy: " + string(*onError)
 	}
-	var flaw string
+	var problem string
 	for _, binding := range s.Bindings.Value {
 		switch spec := binding.Spec; {
 		case spec.PolicyName != name:
 		case !slices.Contains(spec.ValidationActions, action) && !slices.Contains(spec.ValidationActions, admissionv1.Deny):
-			flaw = "is bound without the action " + string(action)
+			problem = "is bound without the action " + string(action)
 		case isNarrowed(spec.MatchResources):
-			flaw = "is bound for only some objects"
+			problem = "is bound for only some objects"
 		default:
 			return ""
 		}
 	}
-	return cmp.Or(flaw, "has no binding")
+	return cmp.Or(problem, "has no binding")
 }
 
 func isNarrowed(match *admissionv1.MatchResources) bool {

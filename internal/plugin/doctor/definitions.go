@@ -30,8 +30,8 @@ var fixes = map[string]string{
 	v1alpha1.ReasonAPIServiceUnavailable: "mend the APIService",
 }
 
-// passingFixes are for the reasons that are no failure yet.
-var passingFixes = map[string]string{
+// transientFixes are for the reasons that draw only a warning.
+var transientFixes = map[string]string{
 	v1alpha1.ReasonCopyHeld:    "correct the definition, or stop using the copies; kubectl get events -A --field-selector reason=CopyHeld lists them",
 	v1alpha1.ReasonCopyPending: "wait a moment; if it lasts, mend what the message names",
 }
@@ -52,23 +52,24 @@ func checkDefinitions(s *State, f *findings) string {
 	return "no failure was last reported by " + strings.Join(counts, ", ")
 }
 
-func checkConditions[T metav1.Object](s *State, f *findings, kind string, all Seen[[]T], conditionsOf func(T) []metav1.Condition) (count string) {
+func checkConditions[T metav1.Object](s *State, f *findings, kind string, all Fetched[[]T], conditionsOf func(T) []metav1.Condition) (count string) {
 	f.failed(all.Err)
 	resource := strings.ToLower(kind) + "s"
-	var failing, passing int
-	var unseen []string
+	var failing, transient int
+	var unreported []string
 	for _, object := range all.Value {
 		name, ready := phrase.Object(kind, object.GetNamespace(), object.GetName()), meta.FindStatusCondition(conditionsOf(object), v1alpha1.ConditionReady)
 		if ready == nil || ready.ObservedGeneration != object.GetGeneration() {
-			unseen = append(unseen, name)
+			unreported = append(unreported, name)
 			continue
 		}
 		failure := ready
 		if copied := meta.FindStatusCondition(conditionsOf(object), v1alpha1.ConditionCopied); ready.Status == metav1.ConditionTrue && copied != nil {
 			failure = copied
 		}
-		if fix, isPassing := passingFixes[failure.Reason]; isPassing {
-			if passing++; passing <= maxListed {
+		if fix, isTransient := transientFixes[failure.Reason]; isTransient {
+			transient++
+			if transient <= maxListed {
 				f.add(Warning, fix, "%s: %s: %s", name, failure.Reason, failure.Message)
 			}
 			continue
@@ -76,15 +77,16 @@ func checkConditions[T metav1.Object](s *State, f *findings, kind string, all Se
 		if failure.Status == metav1.ConditionTrue || failure.Reason == v1alpha1.ReasonCopiesOnly {
 			continue
 		}
-		if failing++; failing <= maxListed {
+		failing++
+		if failing <= maxListed {
 			f.add(Fault, s.fixFor(failure, resource, object), "%s: %s: %s", name, failure.Reason, failure.Message)
 		}
 	}
 	if failing > maxListed {
 		f.add(Fault, "list them: kubectl get "+resource+" -A", "%s failing", phrase.Count(failing-maxListed, "more "+kind))
 	}
-	if len(unseen) > 0 {
-		f.add(Warning, "wait a moment; if it lasts, mend the server", "the server has not reported on the present spec of %s", phrase.List(unseen, 3))
+	if len(unreported) > 0 {
+		f.add(Warning, "wait a moment; if it lasts, mend the server", "the server has not reported on the present spec of %s", phrase.List(unreported, 3))
 	}
 	return phrase.Count(len(all.Value), kind)
 }
@@ -93,7 +95,7 @@ func (s *State) fixFor(failure *metav1.Condition, resource string, object metav1
 	if fix, known := fixes[failure.Reason]; known {
 		return fix
 	}
-	if fault, found := s.shareFaultBehind(failure); found {
+	if fault, found := s.shareFaultCausing(failure); found {
 		return fault.fix()
 	}
 	return "correct what the message names, in the source or with: " + editCommand(resource, object.GetNamespace(), object.GetName())

@@ -28,7 +28,7 @@ type Finding struct {
 	Fix     string `json:"fix,omitempty"`
 }
 
-// check returns what it would say if it found nothing else.
+// check adds its findings, and returns the message to show if there are none.
 type check func(*State, *findings) (passed string)
 
 type findings struct {

@@ -59,9 +59,9 @@ func supply(t *testing.T, s *State, name string, left time.Duration) {
 
 func healthy(t *testing.T) *State {
 	s := &State{Namespace: "ns", Now: now}
-	s.CRDs = map[string]Seen[*apiextensionsv1.CustomResourceDefinition]{"shares": {Value: parse[apiextensionsv1.CustomResourceDefinition](t,
+	s.CRDs = map[string]Fetched[*apiextensionsv1.CustomResourceDefinition]{"shares": {Value: parse[apiextensionsv1.CustomResourceDefinition](t,
 		`{spec: {versions: [{name: v1alpha1, served: true}]}, status: {conditions: [{type: Established, status: "True"}]}}`)}}
-	s.ConsumerCRDs = map[string]Seen[*apiextensionsv1.CustomResourceDefinition]{"gateways." + gatewayGroup: {}}
+	s.ConsumerCRDs = map[string]Fetched[*apiextensionsv1.CustomResourceDefinition]{"gateways." + gatewayGroup: {}}
 	for _, p := range policies {
 		s.Policies.Value = append(s.Policies.Value, parse[admissionv1.ValidatingAdmissionPolicy](t, "metadata: {name: kubemirage-"+p.name+"}"))
 		s.Bindings.Value = append(s.Bindings.Value, parse[admissionv1.ValidatingAdmissionPolicyBinding](t,
@@ -104,7 +104,7 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		want   string
 	}{
 		{func(*State) {}, ""},
-		{func(s *State) { s.CRDs["shares"] = Seen[*apiextensionsv1.CustomResourceDefinition]{} }, "CRDs +fault: shares is missing"},
+		{func(s *State) { s.CRDs["shares"] = Fetched[*apiextensionsv1.CustomResourceDefinition]{} }, "CRDs +fault: shares is missing"},
 		{func(s *State) { s.CRDs["shares"].Value.Status.Conditions = nil }, "CRDs +fault: shares is not established"},
 
 		{func(s *State) { s.Policies.Value = s.Policies.Value[1:] }, "fault: kubemirage-projection-author is missing, so whoever"},
@@ -114,10 +114,10 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 			s.Bindings.Value[0].Spec.MatchResources.NamespaceSelector.MatchLabels = map[string]string{"a": "b"}
 		}, "fault: .* is bound for only some objects"},
 		{func(s *State) { s.Bindings.Value = s.Bindings.Value[:4] }, "warning: kubemirage-open-search has no binding"},
-		{func(s *State) { s.Bindings = Seen[[]*admissionv1.ValidatingAdmissionPolicyBinding]{Err: hidden} }, "Policies +could not check: you may not look"},
+		{func(s *State) { s.Bindings = Fetched[[]*admissionv1.ValidatingAdmissionPolicyBinding]{Err: hidden} }, "Policies +could not check: you may not look"},
 
 		{func(s *State) { s.Certificate.Value = nil }, "fault: the Secret ns/mine is missing"},
-		{func(s *State) { s.Certificate = Seen[*corev1.Secret]{Err: hidden} }, "Certificate +could not check"},
+		{func(s *State) { s.Certificate = Fetched[*corev1.Secret]{Err: hidden} }, "Certificate +could not check"},
 		{func(s *State) { s.Certificate.Value.Data["tls.key"] = nil }, "fault: the Secret mine does not hold a certificate and its key"},
 		{func(s *State) { supply(t, s, host, -day) }, "fault: the one in mine expired on 2030-02-28\n +fix: put a new certificate for " + host},
 		{func(s *State) { supply(t, s, host, 91*day) }, "fault: the one in mine is not valid before"},
@@ -160,7 +160,7 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		{func(s *State) { s.Denied.Value[patchSecrets] = true; addFlag(s, "--honor-annotations=reflector") }, "fault: .* for --honor-annotations"},
 		{func(s *State) { deny(s, "watch", gatewayGroup, "gateways"); addCopy(s, "when: OnDemand") }, ""},
 		{func(s *State) {
-			s.ConsumerCRDs["gateways."+gatewayGroup] = seen(&apiextensionsv1.CustomResourceDefinition{}, nil)
+			s.ConsumerCRDs["gateways."+gatewayGroup] = fetched(&apiextensionsv1.CustomResourceDefinition{}, nil)
 			deny(s, "watch", gatewayGroup, "gateways")
 			addCopy(s, "when: OnDemand")
 		}, "fault: the server may not watch gateways.gateway.networking.k8s.io, which it needs to copy on demand"},
@@ -173,9 +173,9 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 			addProjection(s, "{"+ready+"], copyKinds: [{kind: ConfigMap}]}}")
 		}, "fault: .* list jobs.batch"},
 
-		{func(s *State) { s.ShareFaults = []Seen[[]ShareFault]{{Err: hidden}} }, "Sources +could not check"},
+		{func(s *State) { s.ShareFaults = []Fetched[[]ShareFault]{{Err: hidden}} }, "Sources +could not check"},
 		{func(s *State) {
-			s.ShareFaults = []Seen[[]ShareFault]{{Value: []ShareFault{{input.Secrets, "a", "b", "wrong"}}}}
+			s.ShareFaults = []Fetched[[]ShareFault]{{Value: []ShareFault{{input.Secrets, "a", "b", "wrong"}}}}
 		}, "Sources +fault: Secret a/b: wrong\n.*kubectl edit secrets b -n a"},
 
 		{func(s *State) { addProjection(s, "{metadata: {name: p, generation: 2}, "+ready+"]}}") }, "warning: the server has not reported on the present spec of Projection p"},
@@ -202,7 +202,7 @@ func TestManyFailuresAreCounted(t *testing.T) {
 	s := healthy(t)
 	for i := range 25 {
 		s.Shares.Value = append(s.Shares.Value, parse[v1alpha1.Share](t, fmt.Sprintf(`{metadata: {name: s%d}, status: {conditions: [{type: Ready, status: "False"}]}}`, i)))
-		s.ShareFaults = append(s.ShareFaults, Seen[[]ShareFault]{Value: []ShareFault{{Kind: input.Secrets, Name: fmt.Sprint("s", i)}}})
+		s.ShareFaults = append(s.ShareFaults, Fetched[[]ShareFault]{Value: []ShareFault{{Kind: input.Secrets, Name: fmt.Sprint("s", i)}}})
 	}
 	text := Text(Examine(s))
 	assert.Contains(t, text, "Share s9:")

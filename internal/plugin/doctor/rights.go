@@ -50,7 +50,7 @@ func rights(verbs, group, resources string) (all []Right) {
 type need struct {
 	purpose string
 	rights  []Right
-	// byCopy is nil unless the rights come with the copy component, and matter only for some copies.
+	// byCopy is set for the rights of the copy component, and says which copies need them.
 	byCopy func(*resolve.Copy) bool
 	// forAPIs says that a server that only makes copies does without.
 	forAPIs bool
@@ -174,7 +174,7 @@ func checkRights(s *State, f *findings) string {
 		}
 		if n.byCopy == nil {
 			f.add(Fault, s.reinstall(), "the server may not %s, which it needs %s", phrase.List(lacking, 6), n.purpose)
-		} else if user := s.firstToCopy(n.byCopy); user != "" {
+		} else if user := s.firstWithCopies(n.byCopy); user != "" {
 			f.add(Fault, "install the copy component: components/copy in the kustomization, or copy.enabled in the chart",
 				"the server may not %s, which it needs %s for %s", phrase.List(lacking, 6), n.purpose, user)
 		} else {
@@ -201,8 +201,8 @@ func copiesOf(d *resolve.Definition, status v1alpha1.ProjectionStatus) (copies [
 	return copies
 }
 
-// firstToCopy names something that has such copies, if anything does.
-func (s *State) firstToCopy(matches func(*resolve.Copy) bool) string {
+// firstWithCopies names a definition or flag that has matching copies, or is empty if none does.
+func (s *State) firstWithCopies(matches func(*resolve.Copy) bool) string {
 	for _, projection := range s.ClusterProjections.Value {
 		if d := resolve.FromClusterProjection(projection); slices.ContainsFunc(copiesOf(d, projection.Status.ProjectionStatus), matches) {
 			return d.String()
@@ -213,7 +213,7 @@ func (s *State) firstToCopy(matches func(*resolve.Copy) bool) string {
 			return d.String()
 		}
 	}
-	for _, kind := range []input.Kind{input.ConfigMaps, input.Secrets} {
+	for _, kind := range input.AlwaysServed {
 		annotated := &resolve.Copy{Copy: v1alpha1.Copy{When: v1alpha1.CopyAlways, Kind: kind.Kind}}
 		if installation.Flag(s.Deployment.Value, "honor-annotations") != "" && matches(annotated) {
 			return "--honor-annotations"

@@ -17,10 +17,10 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// leasePatience leaves room for the clocks of nodes.
-const leasePatience = 2 * leader.LeaseDuration
+// maxLeaseAge allows for clock skew between nodes.
+const maxLeaseAge = 2 * leader.LeaseDuration
 
-// checkServer goes by the Lease, which only a replica that is ready renews. Pods say less: they can be ready and cut off.
+// checkServer relies on the Lease, which only a replica that is ready renews. Pods say less: they can be ready and cut off.
 func checkServer(s *State, f *findings) string {
 	server, lease := s.Deployment.Value, s.Lease.Value
 	inspect := fmt.Sprintf("see why: kubectl -n %[1]s describe pods -l %[2]s; kubectl -n %[1]s logs deployment/%[3]s", s.Namespace, installation.Selector, installation.Name)
@@ -44,7 +44,7 @@ func checkServer(s *State, f *findings) string {
 	case f.failed(s.Lease.Err):
 	case lease == nil || ptr.Deref(lease.Spec.HolderIdentity, "") == "" || lease.Spec.RenewTime == nil:
 		f.add(Fault, inspect, "no replica holds the Lease, so no copy or status is written%s", pods)
-	case s.Now.Sub(lease.Spec.RenewTime.Time) > leasePatience:
+	case s.Now.Sub(lease.Spec.RenewTime.Time) > maxLeaseAge:
 		f.add(Fault, inspect, "no replica has renewed the Lease for %s, so no copy or status is written%s", s.Now.Sub(lease.Spec.RenewTime.Time).Round(time.Second), pods)
 	}
 	return "a replica is ready, and holds the Lease"

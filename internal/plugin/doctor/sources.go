@@ -30,10 +30,10 @@ func (f ShareFault) fix() string {
 }
 
 // readShareFaults reads metadata only. Like list, it falls back on the user's own namespace, and keeps the error.
-func (s *State) readShareFaults(ctx context.Context, c *live.Client, own string) (all []Seen[[]ShareFault]) {
+func (s *State) readShareFaults(ctx context.Context, c *live.Client, own string) (all []Fetched[[]ShareFault]) {
 	kinds, err := s.sourceKinds(c)
 	if err != nil {
-		all = append(all, Seen[[]ShareFault]{Err: err})
+		all = append(all, Fetched[[]ShareFault]{Err: err})
 	}
 	for _, kind := range kinds {
 		read := func(namespace string) (faults []ShareFault, err error) {
@@ -44,7 +44,7 @@ func (s *State) readShareFaults(ctx context.Context, c *live.Client, own string)
 			})
 			return faults, err
 		}
-		found := seen(read(""))
+		found := fetched(read(""))
 		if errors.Is(found.Err, live.ErrForbidden) && kind.Namespaced {
 			found.Value, _ = read(own)
 		}
@@ -101,8 +101,8 @@ func checkSources(s *State, f *findings) string {
 	return "no share annotation is malformed"
 }
 
-// shareFaultBehind finds the mistake of the source that a failure's message names as not found.
-func (s *State) shareFaultBehind(failure *metav1.Condition) (ShareFault, bool) {
+// shareFaultCausing finds the mistake of the source that a failure's message names as not found.
+func (s *State) shareFaultCausing(failure *metav1.Condition) (ShareFault, bool) {
 	for _, fault := range s.shareFaults() {
 		if strings.Contains(failure.Message, fmt.Sprintf(": %s is not found among the objects shared", fault.source())) {
 			return fault, true

@@ -22,39 +22,39 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// Seen is the answer to one read. With no error, an empty value means that there is nothing.
-type Seen[T any] struct {
+// Fetched is the answer to one read. With no error, an empty value means that there is nothing.
+type Fetched[T any] struct {
 	Value T
 	Err   error
 }
 
-func seen[T any](value T, err error) Seen[T] { return Seen[T]{value, err} }
+func fetched[T any](value T, err error) Fetched[T] { return Fetched[T]{value, err} }
 
 // State is all that the checks look at.
 type State struct {
 	Namespace string
 	Now       time.Time
 
-	CRDs        map[string]Seen[*apiextensionsv1.CustomResourceDefinition]
-	Policies    Seen[[]*admissionv1.ValidatingAdmissionPolicy]
-	Bindings    Seen[[]*admissionv1.ValidatingAdmissionPolicyBinding]
-	Deployment  Seen[*appsv1.Deployment]
-	Account     Seen[*corev1.ServiceAccount]
-	Lease       Seen[*coordinationv1.Lease]
-	Certificate Seen[*corev1.Secret]
-	APIServices Seen[[]*apiregistrationv1.APIService]
+	CRDs        map[string]Fetched[*apiextensionsv1.CustomResourceDefinition]
+	Policies    Fetched[[]*admissionv1.ValidatingAdmissionPolicy]
+	Bindings    Fetched[[]*admissionv1.ValidatingAdmissionPolicyBinding]
+	Deployment  Fetched[*appsv1.Deployment]
+	Account     Fetched[*corev1.ServiceAccount]
+	Lease       Fetched[*coordinationv1.Lease]
+	Certificate Fetched[*corev1.Secret]
+	APIServices Fetched[[]*apiregistrationv1.APIService]
 	// Denied are those that the server lacks, of all rights that it could need.
-	Denied Seen[map[Right]bool]
+	Denied Fetched[map[Right]bool]
 	// ConsumerCRDs are those of the consumers that a cluster need not have, such as Gateways, by name.
-	ConsumerCRDs map[string]Seen[*apiextensionsv1.CustomResourceDefinition]
+	ConsumerCRDs map[string]Fetched[*apiextensionsv1.CustomResourceDefinition]
 
-	Projections        Seen[[]*v1alpha1.Projection]
-	ClusterProjections Seen[[]*v1alpha1.ClusterProjection]
-	Shares             Seen[[]*v1alpha1.Share]
-	Groups             Seen[[]*v1alpha1.VirtualGroup]
-	Clusters           Seen[[]*v1alpha1.SourceCluster]
+	Projections        Fetched[[]*v1alpha1.Projection]
+	ClusterProjections Fetched[[]*v1alpha1.ClusterProjection]
+	Shares             Fetched[[]*v1alpha1.Share]
+	Groups             Fetched[[]*v1alpha1.VirtualGroup]
+	Clusters           Fetched[[]*v1alpha1.SourceCluster]
 	// ShareFaults has one answer for each kind of source.
-	ShareFaults []Seen[[]ShareFault]
+	ShareFaults []Fetched[[]ShareFault]
 }
 
 // Read uses no virtual API, so it does not matter whether the server runs. If the user may not
@@ -63,25 +63,25 @@ func Read(ctx context.Context, c *live.Client, own string) (*State, error) {
 	if err := c.Kube.Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error(); err != nil {
 		return nil, fmt.Errorf("cannot reach the cluster: %w", err)
 	}
-	s := &State{Namespace: installation.Namespace(ctx, c), CRDs: map[string]Seen[*apiextensionsv1.CustomResourceDefinition]{}}
+	s := &State{Namespace: installation.Namespace(ctx, c), CRDs: map[string]Fetched[*apiextensionsv1.CustomResourceDefinition]{}}
 	for _, resource := range installation.Stored {
 		name := resource.GroupResource().String()
-		s.CRDs[name] = seen(live.Get[apiextensionsv1.CustomResourceDefinition](ctx, c, installation.CRDs, "", name))
+		s.CRDs[name] = fetched(live.Get[apiextensionsv1.CustomResourceDefinition](ctx, c, installation.CRDs, "", name))
 	}
 	s.Policies = list[admissionv1.ValidatingAdmissionPolicy](ctx, c, admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies"), "")
 	s.Bindings = list[admissionv1.ValidatingAdmissionPolicyBinding](ctx, c, admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicybindings"), "")
-	s.Deployment = seen(live.Get[appsv1.Deployment](ctx, c, installation.Deployments, s.Namespace, installation.Name))
-	s.Account = seen(live.Get[corev1.ServiceAccount](ctx, c, installation.ServiceAccounts, s.Namespace, s.accountName()))
-	s.Lease, s.Now = seen(live.Get[coordinationv1.Lease](ctx, c, installation.Leases, s.Namespace, installation.Name)), c.Now()
+	s.Deployment = fetched(live.Get[appsv1.Deployment](ctx, c, installation.Deployments, s.Namespace, installation.Name))
+	s.Account = fetched(live.Get[corev1.ServiceAccount](ctx, c, installation.ServiceAccounts, s.Namespace, s.accountName()))
+	s.Lease, s.Now = fetched(live.Get[coordinationv1.Lease](ctx, c, installation.Leases, s.Namespace, installation.Name)), c.Now()
 	if name := s.certificateName(); name != "" {
-		s.Certificate = seen(live.Get[corev1.Secret](ctx, c, input.Secrets.GroupVersionResource(), s.Namespace, name))
+		s.Certificate = fetched(live.Get[corev1.Secret](ctx, c, input.Secrets.GroupVersionResource(), s.Namespace, name))
 	}
 	s.APIServices = list[apiregistrationv1.APIService](ctx, c, installation.APIServices, "")
-	s.Denied = seen(s.review(ctx, c))
-	s.ConsumerCRDs = map[string]Seen[*apiextensionsv1.CustomResourceDefinition]{}
+	s.Denied = fetched(s.review(ctx, c))
+	s.ConsumerCRDs = map[string]Fetched[*apiextensionsv1.CustomResourceDefinition]{}
 	for _, kind := range consumer.Kinds {
 		if name := kind.GroupResource().String(); kind.IsCRD() {
-			s.ConsumerCRDs[name] = seen(live.Get[apiextensionsv1.CustomResourceDefinition](ctx, c, installation.CRDs, "", name))
+			s.ConsumerCRDs[name] = fetched(live.Get[apiextensionsv1.CustomResourceDefinition](ctx, c, installation.CRDs, "", name))
 		}
 	}
 
@@ -95,8 +95,8 @@ func Read(ctx context.Context, c *live.Client, own string) (*State, error) {
 }
 
 // list keeps the error if it falls back on one namespace, since the answer is then incomplete.
-func list[T any](ctx context.Context, c *live.Client, resource schema.GroupVersionResource, fallback string) Seen[[]*T] {
-	all := seen(live.List[T](ctx, c, resource, "", metav1.ListOptions{}))
+func list[T any](ctx context.Context, c *live.Client, resource schema.GroupVersionResource, fallback string) Fetched[[]*T] {
+	all := fetched(live.List[T](ctx, c, resource, "", metav1.ListOptions{}))
 	if errors.Is(all.Err, live.ErrForbidden) && fallback != "" {
 		all.Value, _ = live.List[T](ctx, c, resource, fallback, metav1.ListOptions{})
 	}

@@ -21,6 +21,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -51,7 +53,7 @@ type Client struct {
 func New(config *rest.Config) (*Client, error) {
 	c := &Client{}
 	config = rest.CopyConfig(config)
-	config.QPS = -1 // Each command bounds its own concurrency.
+	config.QPS = -1 // No rate limit: each command bounds its own concurrency.
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dateReader{next, &c.skew} })
 	transport, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -63,7 +65,7 @@ func New(config *rest.Config) (*Client, error) {
 	if c.Kube, err = kubernetes.NewForConfigAndClient(config, transport); err != nil {
 		return nil, err
 	}
-	config.WarningHandler = rest.NoWarnings{} // Looking through every kind is no use of a deprecated one.
+	config.WarningHandler = rest.NoWarnings{} // Uninstall lists every kind, and a deprecation warning for each would be noise.
 	if c.Metadata, err = metadata.NewForConfigAndClient(config, transport); err != nil {
 		return nil, err
 	}
@@ -77,6 +79,7 @@ func New(config *rest.Config) (*Client, error) {
 // Now is the cluster's time, to the second, since the user's clock may be wrong.
 func (c *Client) Now() time.Time { return time.Now().Add(time.Duration(c.skew.Load())) }
 
+// dateReader notes how far the Date header of each response is from the local clock.
 type dateReader struct {
 	next http.RoundTripper
 	skew *atomic.Int64
@@ -105,10 +108,7 @@ func Get[T any](ctx context.Context, c *Client, resource schema.GroupVersionReso
 
 // List returns nothing for a resource that the cluster lacks. An empty namespace is all of them.
 func List[T any](ctx context.Context, c *Client, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions) (all []*T, err error) {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return c.Dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
-	})
-	err = pages.EachListItem(ctx, options, func(item runtime.Object) error {
+	err = EachItem(ctx, c.Dynamic.Resource(resource).Namespace(namespace).List, options, func(item *unstructured.Unstructured) error {
 		typed, err := convert[T](item)
 		all = append(all, typed)
 		return err
@@ -121,20 +121,23 @@ func List[T any](ctx context.Context, c *Client, resource schema.GroupVersionRes
 
 // EachMetadata is List without the objects' content, and without keeping them.
 func (c *Client) EachMetadata(ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions, visit func(*metav1.PartialObjectMetadata)) error {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return c.Metadata.Resource(resource).Namespace(namespace).List(ctx, options)
-	})
-	err := pages.EachListItemWithAlloc(ctx, options, func(item runtime.Object) error {
-		if object, ok := item.(*metav1.PartialObjectMetadata); ok {
-			object.ManagedFields = nil
-			visit(object)
-		}
+	err := EachItem(ctx, c.Metadata.Resource(resource).Namespace(namespace).List, options, func(object *metav1.PartialObjectMetadata) error {
+		object.ManagedFields = nil
+		visit(object)
 		return nil
 	})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return describe(err, "list", resource, namespace)
 	}
 	return nil
+}
+
+// EachItem lists a page at a time, and returns the cluster's error as it is.
+func EachItem[L runtime.Object, T any](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error), options metav1.ListOptions, visit func(T) error) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, options)
+	})
+	return pages.EachListItemWithAlloc(ctx, options, func(item runtime.Object) error { return visit(item.(T)) })
 }
 
 func convert[T any](object runtime.Object) (*T, error) {

@@ -22,8 +22,9 @@ type sources struct {
 	client *Client
 
 	listings map[scope]answer[[]*input.Meta]
-	payloads map[scope]answer[*input.Object]
+	contents map[scope]answer[*input.Object]
 	shares   map[string]answer[[]*v1alpha1.Share]
+	// requests counts those for each kind, and for each kind and name.
 	requests map[scope]int
 }
 
@@ -42,18 +43,18 @@ func newSources(ctx context.Context, client *Client) *sources {
 	return &sources{
 		ctx: ctx, client: client,
 		listings: map[scope]answer[[]*input.Meta]{},
-		payloads: map[scope]answer[*input.Object]{},
+		contents: map[scope]answer[*input.Object]{},
 		shares:   map[string]answer[[]*v1alpha1.Share]{},
 		requests: map[scope]int{},
 	}
 }
 
 func (s *sources) Find(kind input.Kind, query input.Query) (found []*input.Meta, err error) {
-	at := scope{kind, query.Namespace, query.Name}
+	part := scope{kind, query.Namespace, query.Name}
 	if query.OrAlias || kind.Namespaced && query.Namespace == "" {
-		at.name = ""
+		part.name = ""
 	}
-	listing := s.listing(at)
+	listing := s.listing(part)
 	for _, meta := range listing.value {
 		if query.Matches(meta) {
 			found = append(found, meta)
@@ -63,81 +64,86 @@ func (s *sources) Find(kind input.Kind, query input.Query) (found []*input.Meta,
 }
 
 // listing asks for as little as will do, since the user may have no right to more.
-func (s *sources) listing(at scope) answer[[]*input.Meta] {
-	whole := scope{kind: at.kind}
-	if _, known := s.listings[at]; !known && at != whole {
-		if s.requests[whole]++; s.requests[whole] > manyRequests && s.listing(whole).err == nil {
-			return s.listings[at]
+// After many requests for one kind it tries to list the whole kind instead.
+func (s *sources) listing(part scope) answer[[]*input.Meta] {
+	if cached, known := s.listings[part]; known {
+		return cached
+	}
+	whole := scope{kind: part.kind}
+	if part != whole {
+		s.requests[whole]++
+		if s.requests[whole] > manyRequests && s.listing(whole).err == nil {
+			return s.listings[part]
 		}
 	}
-	if _, known := s.listings[at]; !known {
-		s.listings[at] = s.fetchListing(at)
-		if at == whole {
-			s.fileListing(at.kind)
-		}
+	fetched := s.fetchListing(part)
+	s.listings[part] = fetched
+	if part == whole && fetched.err == nil {
+		s.cacheParts(part.kind, fetched.value)
 	}
-	return s.listings[at]
+	return fetched
 }
 
-func (s *sources) fetchListing(at scope) (listing answer[[]*input.Meta]) {
-	resource := at.kind.GroupVersionResource()
-	if at.name != "" {
-		object, err := s.client.Metadata.Resource(resource).Namespace(at.namespace).Get(s.ctx, at.name, metav1.GetOptions{})
+func (s *sources) fetchListing(part scope) (listing answer[[]*input.Meta]) {
+	resource := part.kind.GroupVersionResource()
+	if part.name != "" {
+		object, err := s.client.Metadata.Resource(resource).Namespace(part.namespace).Get(s.ctx, part.name, metav1.GetOptions{})
 		if err == nil {
 			listing.value = []*input.Meta{input.NewMeta(object)}
 		} else if !apierrors.IsNotFound(err) {
-			listing.err = describe(err, "get", resource, at.namespace)
+			listing.err = describe(err, "get", resource, part.namespace)
 		}
 		return listing
 	}
-	listing.err = s.client.EachMetadata(s.ctx, resource, at.namespace, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
+	listing.err = s.client.EachMetadata(s.ctx, resource, part.namespace, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
 		listing.value = append(listing.value, input.NewMeta(object))
 	})
 	return listing
 }
 
-// fileListing answers every narrower question from the list of a whole kind, but changes no answer that was given.
-func (s *sources) fileListing(kind input.Kind) {
+// cacheParts caches the list of a whole kind by namespace and by name. What is cached already stays, so that answers never change.
+func (s *sources) cacheParts(kind input.Kind, all []*input.Meta) {
 	narrower := map[scope][]*input.Meta{}
-	for _, meta := range s.listings[scope{kind: kind}].value {
-		for _, at := range []scope{{kind, meta.Namespace, ""}, {kind, meta.Namespace, meta.Name}} {
-			narrower[at] = append(narrower[at], meta)
+	for _, meta := range all {
+		for _, part := range []scope{{kind, meta.Namespace, ""}, {kind, meta.Namespace, meta.Name}} {
+			narrower[part] = append(narrower[part], meta)
 		}
 	}
-	for at, metas := range narrower {
-		if _, known := s.listings[at]; !known && s.listings[scope{kind: kind}].err == nil {
-			s.listings[at] = answer[[]*input.Meta]{value: metas}
+	for part, metas := range narrower {
+		if _, known := s.listings[part]; !known {
+			s.listings[part] = answer[[]*input.Meta]{value: metas}
 		}
 	}
 }
 
 func (s *sources) Object(kind input.Kind, meta *input.Meta) (*input.Object, error) {
-	at, namesakes := scope{kind, meta.Namespace, meta.Name}, scope{kind: kind, name: meta.Name}
-	if _, known := s.payloads[at]; !known {
-		if s.requests[namesakes]++; s.requests[namesakes] == manyRequests {
-			s.fetchNamesakes(namesakes)
+	part, sameName := scope{kind, meta.Namespace, meta.Name}, scope{kind: kind, name: meta.Name}
+	if _, known := s.contents[part]; !known {
+		s.requests[sameName]++
+		if s.requests[sameName] == manyRequests {
+			s.prefetch(sameName)
 		}
 	}
-	if _, known := s.payloads[at]; !known {
-		var payload answer[*input.Object]
+	if _, known := s.contents[part]; !known {
+		var content answer[*input.Object]
 		var raw *json.RawMessage
-		if raw, payload.err = Get[json.RawMessage](s.ctx, s.client, kind.GroupVersionResource(), at.namespace, at.name); raw != nil {
-			payload.value, payload.err = input.Decode(kind, *raw)
+		if raw, content.err = Get[json.RawMessage](s.ctx, s.client, kind.GroupVersionResource(), part.namespace, part.name); raw != nil {
+			content.value, content.err = input.Decode(kind, *raw)
 		}
-		s.payloads[at] = payload
+		s.contents[part] = content
 	}
-	return s.payloads[at].value, s.payloads[at].err
+	return s.contents[part].value, s.contents[part].err
 }
 
-// fetchNamesakes only saves requests, so what it fails to get is left for those.
-func (s *sources) fetchNamesakes(namesakes scope) {
-	named := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", namesakes.name).String()}
-	all, _ := List[json.RawMessage](s.ctx, s.client, namesakes.kind.GroupVersionResource(), "", named)
+// prefetch lists the objects of one name in all namespaces. It ignores errors, since each object can still be fetched by itself.
+func (s *sources) prefetch(sameName scope) {
+	named := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", sameName.name).String()}
+	all, _ := List[json.RawMessage](s.ctx, s.client, sameName.kind.GroupVersionResource(), "", named)
 	for _, raw := range all {
-		if object, err := input.Decode(namesakes.kind, *raw); err == nil {
-			at := scope{namesakes.kind, object.Meta.Namespace, object.Meta.Name}
-			if _, known := s.payloads[at]; !known {
-				s.payloads[at] = answer[*input.Object]{value: object}
+		if object, err := input.Decode(sameName.kind, *raw); err == nil {
+			part := scope{sameName.kind, object.Meta.Namespace, object.Meta.Name}
+			if _, known := s.contents[part]; !known {
+				s.contents[part] = answer[*input.Object]{value: object}
 			}
 		}
 	}

@@ -63,8 +63,8 @@ func describeMatch(match *v1alpha1.NamespaceMatch) string {
 	return strings.Join(match.Names, ",") + " except " + strings.Join(match.Except, ",")
 }
 
-// CheckRivals refuses a ClusterProjection that would take a name from a namespace's own Projection.
-func CheckRivals(s *offline.Snapshot, projection *v1alpha1.ClusterProjection) error {
+// CheckNameConflicts refuses a ClusterProjection that would take a name from a namespace's own Projection.
+func CheckNameConflicts(s *offline.Snapshot, projection *v1alpha1.ClusterProjection) error {
 	var displaced []string
 	for _, claim := range s.ClaimsOf(resolve.FromClusterProjection(projection)) {
 		if holders := s.ClaimsAt(claim.Key()); len(holders) > 0 && holders[0].Definition.Namespace != "" {
@@ -78,24 +78,24 @@ func CheckRivals(s *offline.Snapshot, projection *v1alpha1.ClusterProjection) er
 	return fmt.Errorf("it would take the name that %s serves; leave those namespaces out with --except, or write the ClusterProjection yourself", phrase.List(displaced, 10))
 }
 
-// Surprises are what a ClusterProjection would do in a cluster, and its author may not expect.
-func Surprises(s *offline.Snapshot, projection *v1alpha1.ClusterProjection) (warnings []string) {
+// Warnings say if a ClusterProjection would match no namespace, or compete with another definition for its name.
+func Warnings(s *offline.Snapshot, projection *v1alpha1.ClusterProjection) (warnings []string) {
 	d := resolve.FromClusterProjection(projection)
 	claims := s.ClaimsOf(d)
 	if len(claims) == 0 && s.Hidden.Namespaces == nil {
 		warnings = append(warnings, "no namespace matches yet")
 	}
-	var rivals []string
+	var competing []string
 	for _, claim := range claims {
 		for _, other := range s.ClaimsAt(claim.Key()) {
 			if offline.KeyOf(other.Definition) != offline.KeyOf(d) {
-				rivals = append(rivals, other.Definition.String())
+				competing = append(competing, other.Definition.String())
 			}
 		}
 	}
-	if len(rivals) > 0 {
+	if len(competing) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s %s is also defined by %s; a ClusterProjection beats a Projection, and the older beats the newer",
-			d.VirtualKind.Kind, d.VirtualName, phrase.List(slices.Compact(slices.Sorted(slices.Values(rivals))), 10)))
+			d.VirtualKind.Kind, d.VirtualName, phrase.List(slices.Compact(slices.Sorted(slices.Values(competing))), 10)))
 	}
 	return warnings
 }

@@ -186,7 +186,7 @@ func (r *Request) Share(existing *v1alpha1.Share) (*v1alpha1.Share, error) {
 	return next, r.addNamespaces(next.Spec.AllowedNamespaces)
 }
 
-// keys hold for every namespace, so a request that is about some must not change them for the others.
+// keys returns the keys to share. They apply to every namespace, so a request that only adds namespaces may not change them.
 func (r *Request) keys(before []string, isNew bool) ([]string, error) {
 	given := sortedSet(r.Keys)
 	if isAll(given) && !r.Offer {
@@ -213,7 +213,7 @@ func (r *Request) addNamespaces(match *v1alpha1.NamespaceMatch) error {
 	if match.Selector != nil {
 		return errors.New("it is shared already, by a selector that more names would only narrow; edit that, or use --replace")
 	}
-	if err := r.checkNothingIsTakenBack(match); err != nil {
+	if err := r.checkExceptions(match); err != nil {
 		return err
 	}
 	match.Names, match.Except = sortedSet(match.Names, r.With), sortedSet(match.Except, r.Except)
@@ -225,8 +225,8 @@ func (r *Request) addNamespaces(match *v1alpha1.NamespaceMatch) error {
 	return nil
 }
 
-// An exception holds for the names of earlier requests too, where it would delete copies that Pods use.
-func (r *Request) checkNothingIsTakenBack(before *v1alpha1.NamespaceMatch) error {
+// checkExceptions refuses an --except that overlaps the namespaces of an earlier request, where it would delete copies that Pods use.
+func (r *Request) checkExceptions(before *v1alpha1.NamespaceMatch) error {
 	for _, exception := range r.Except {
 		for _, name := range before.Names {
 			if !slices.Contains(before.Except, exception) && !slices.Contains(r.With, name) && glob.Overlap(name, exception) {

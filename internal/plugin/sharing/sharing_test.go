@@ -127,10 +127,10 @@ func TestANamespacesOwnProjectionIsNotDisplaced(t *testing.T) {
 	cluster := offlinetest.New(t, offlinetest.Namespaces("a", "b")+offlinetest.Own("Projection", "a/login", "sources: [{kind: Secret, name: own}]"))
 	projection, err := secret(Request{With: list("*")}).ClusterProjection(nil)
 	require.NoError(t, err)
-	assert.ErrorContains(t, CheckRivals(cluster, projection), "the name that Projection a/login serves")
+	assert.ErrorContains(t, CheckNameConflicts(cluster, projection), "the name that Projection a/login serves")
 	projection, err = secret(Request{With: list("*"), Except: list("a")}).ClusterProjection(nil)
 	require.NoError(t, err)
-	assert.NoError(t, CheckRivals(cluster, projection))
+	assert.NoError(t, CheckNameConflicts(cluster, projection))
 }
 
 func TestSurprisesAreNamed(t *testing.T) {
@@ -138,7 +138,7 @@ func TestSurprisesAreNamed(t *testing.T) {
 	for with, want := range map[string]string{"a": "VirtualSecret login is also defined by Projection a/login", "b": "no namespace matches yet"} {
 		projection, err := secret(Request{With: list(with)}).ClusterProjection(nil)
 		require.NoError(t, err)
-		warnings := Surprises(cluster, projection)
+		warnings := Warnings(cluster, projection)
 		require.Len(t, warnings, 1)
 		assert.Contains(t, warnings[0], want)
 	}

@@ -65,7 +65,7 @@ func (p *Plan) copyKinds(ctx context.Context) (map[schema.GroupKind]bool, error)
 		known[kind.GroupKind()] = true
 	}
 	for _, resource := range []schema.GroupVersionResource{live.Projections, live.ClusterProjections} {
-		// The two kinds record theirs alike.
+		// Both kinds have status.copyKinds, so one Go type reads them.
 		definitions, err := live.List[v1alpha1.Projection](ctx, p.client, resource, "", metav1.ListOptions{})
 		if err != nil {
 			return nil, err

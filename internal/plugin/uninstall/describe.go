@@ -32,7 +32,7 @@ func (p *Plan) Text() string {
 	return text.String()
 }
 
-// byKind takes objects that are grouped by kind.
+// byKind returns one line for each kind. The objects must be grouped by kind.
 func byKind(objects []object, limit int) (lines []string) {
 	var names []string
 	for i, o := range objects {
@@ -50,7 +50,7 @@ func (p *Plan) Remainder() string {
 	if p.helm != "" {
 		fmt.Fprintf(&text, "Helm installed the rest. Remove it with: %s\n", p.helm)
 	}
-	for _, name := range p.strangers {
+	for _, name := range p.foreignAPIServices {
 		fmt.Fprintf(&text, "An APIService that is not ours leads to the server, and without it blocks namespace deletion. Remove it with: kubectl delete apiservice %s\n", name)
 	}
 	fmt.Fprintf(&text, "The namespace is left, since it may hold Secrets of yours beside the server's. Remove it with: kubectl delete namespace %s\n", p.namespace)

@@ -47,8 +47,8 @@ type Plan struct {
 	reference       string
 	// stored counts the objects of each CRD.
 	stored map[string]int
-	// strangers are APIServices that lead to the server, and that someone else made.
-	strangers []string
+	// foreignAPIServices are APIServices that lead to the server, and that someone else made.
+	foreignAPIServices []string
 	// helm is the command that removes what the chart installed, if it did.
 	helm string
 }
@@ -56,35 +56,35 @@ type Plan struct {
 type role int
 
 const (
-	// empowers is for what keeps the server running or lets it write.
-	empowers role = iota
-	// guards is for what must stay as long as definitions can be written.
-	guards
-	supports
+	// serverPart is for what keeps the server running or lets it write.
+	serverPart role = iota
+	// policyPart is for what must stay as long as definitions can be written.
+	policyPart
+	otherPart
 )
 
-// parts are the kinds that an installation is made of, beside CRDs and APIServices. The service
+// parts are the kinds that an installation is made of, besides CRDs and APIServices. The service
 // account comes last, since a later run finds the namespace by it.
 var parts = []struct {
 	kind     string
 	resource schema.GroupVersionResource
 	role     role
 }{
-	{"Deployment", installation.Deployments, empowers},
-	{"ClusterRoleBinding", installation.ClusterRoleBindings, empowers},
-	{"RoleBinding", rbacv1.SchemeGroupVersion.WithResource("rolebindings"), empowers},
-	{"ValidatingAdmissionPolicyBinding", admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicybindings"), guards},
-	{"ValidatingAdmissionPolicy", admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies"), guards},
-	{"ClusterRole", rbacv1.SchemeGroupVersion.WithResource("clusterroles"), supports},
-	{"Role", rbacv1.SchemeGroupVersion.WithResource("roles"), supports},
-	{"ServiceMonitor", schema.GroupVersionResource{Group: "monitoring.coreos.com", Version: "v1", Resource: "servicemonitors"}, supports},
-	{"PrometheusRule", schema.GroupVersionResource{Group: "monitoring.coreos.com", Version: "v1", Resource: "prometheusrules"}, supports},
-	{"Certificate", schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "certificates"}, supports},
-	{"Issuer", schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "issuers"}, supports},
-	{"PodDisruptionBudget", schema.GroupVersionResource{Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"}, supports},
-	{"ConfigMap", schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, supports},
-	{"Service", schema.GroupVersionResource{Version: "v1", Resource: "services"}, supports},
-	{"ServiceAccount", installation.ServiceAccounts, supports},
+	{"Deployment", installation.Deployments, serverPart},
+	{"ClusterRoleBinding", installation.ClusterRoleBindings, serverPart},
+	{"RoleBinding", rbacv1.SchemeGroupVersion.WithResource("rolebindings"), serverPart},
+	{"ValidatingAdmissionPolicyBinding", admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicybindings"), policyPart},
+	{"ValidatingAdmissionPolicy", admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies"), policyPart},
+	{"ClusterRole", rbacv1.SchemeGroupVersion.WithResource("clusterroles"), otherPart},
+	{"Role", rbacv1.SchemeGroupVersion.WithResource("roles"), otherPart},
+	{"ServiceMonitor", schema.GroupVersionResource{Group: "monitoring.coreos.com", Version: "v1", Resource: "servicemonitors"}, otherPart},
+	{"PrometheusRule", schema.GroupVersionResource{Group: "monitoring.coreos.com", Version: "v1", Resource: "prometheusrules"}, otherPart},
+	{"Certificate", schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "certificates"}, otherPart},
+	{"Issuer", schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "issuers"}, otherPart},
+	{"PodDisruptionBudget", schema.GroupVersionResource{Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"}, otherPart},
+	{"ConfigMap", schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, otherPart},
+	{"Service", schema.GroupVersionResource{Version: "v1", Resource: "services"}, otherPart},
+	{"ServiceAccount", installation.ServiceAccounts, otherPart},
 }
 
 // NewPlan changes nothing. With keepDefinitions the CRDs, the policies and the marks on copies stay.
@@ -109,7 +109,7 @@ func NewPlan(ctx context.Context, client *live.Client, keepDefinitions bool) (*P
 // findAPIServices puts the reference first: without it the server makes no clone.
 func (p *Plan) findAPIServices(ctx context.Context) error {
 	all, err := live.List[apiregistrationv1.APIService](ctx, p.client, installation.APIServices, "", metav1.ListOptions{})
-	p.apiServices, p.strangers = nil, nil
+	p.apiServices, p.foreignAPIServices = nil, nil
 	for _, service := range all {
 		found := object{installation.APIServices, "APIService", service.ObjectMeta}
 		leadsHere := installation.LeadsTo(service, p.namespace)
@@ -119,7 +119,7 @@ func (p *Plan) findAPIServices(ctx context.Context) error {
 		case catalog.IsClone(service):
 			p.apiServices = append(p.apiServices, found)
 		case leadsHere:
-			p.strangers = append(p.strangers, service.Name)
+			p.foreignAPIServices = append(p.foreignAPIServices, service.Name)
 		}
 	}
 	return err
@@ -135,8 +135,8 @@ func (p *Plan) eachPart(ctx context.Context, wanted func(role) bool, found func(
 			continue
 		}
 		err := p.client.EachMetadata(ctx, part.resource, "", metav1.ListOptions{LabelSelector: installation.Selector}, func(meta *metav1.PartialObjectMetadata) {
-			isInPlace := meta.Namespace == "" || meta.Namespace == p.namespace || meta.Namespace == metav1.NamespaceSystem && part.kind == "RoleBinding"
-			if isInPlace && installation.IsOurs(meta) {
+			isInOurNamespace := meta.Namespace == "" || meta.Namespace == p.namespace || meta.Namespace == metav1.NamespaceSystem && part.kind == "RoleBinding"
+			if isInOurNamespace && installation.IsOurs(meta) {
 				found(object{part.resource, part.kind, meta.ObjectMeta}, part.role)
 			}
 		})
@@ -154,16 +154,17 @@ func (p *Plan) addPart(part object, r role) {
 		p.helm = "helm uninstall " + release + " -n " + namespace
 	}
 	switch {
-	case r == empowers:
+	case r == serverPart:
 		p.server = append(p.server, part)
-	case !isForHelm && (r != guards || !p.keepDefinitions):
+	case !isForHelm && (r != policyPart || !p.keepDefinitions):
 		p.rest = append(p.rest, part)
 	}
 }
 
 func (p *Plan) findLease(ctx context.Context) error {
 	lease, err := live.Get[metav1.PartialObjectMetadata](ctx, p.client, installation.Leases, p.namespace, installation.Name)
-	if p.lease = nil; lease != nil {
+	p.lease = nil
+	if lease != nil {
 		p.lease = []object{{installation.Leases, "Lease", lease.ObjectMeta}}
 	}
 	return err

@@ -16,8 +16,8 @@ import (
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
 )
 
-// Rehearse has the cluster check each kind of write, so that a missing right does not leave the job half done.
-func (p *Plan) Rehearse(ctx context.Context) error {
+// DryRun has the cluster check each kind of write, so that a missing right does not leave the job half done.
+func (p *Plan) DryRun(ctx context.Context) error {
 	dryRun := []string{metav1.DryRunAll}
 	if err := p.remove(ctx, slices.Concat(p.apiServices, p.server, p.lease, p.crds, p.rest), dryRun); err != nil {
 		return err
@@ -25,19 +25,19 @@ func (p *Plan) Rehearse(ctx context.Context) error {
 	return p.release(ctx, slices.CompactFunc(slices.Clone(p.copies), func(a, b object) bool { return a.resource == b.resource }), dryRun)
 }
 
-// Run carries the plan out, and stops at the first step that fails. patience bounds each wait.
-func (p *Plan) Run(ctx context.Context, patience time.Duration, progress func(step string)) error {
+// Run carries the plan out, and stops at the first step that fails. timeout bounds each wait.
+func (p *Plan) Run(ctx context.Context, timeout time.Duration, progress func(step string)) error {
 	progress("Unregistering the APIServices")
 	if err := p.remove(ctx, p.apiServices, nil); err != nil {
 		return err
 	}
 	if len(p.server)+len(p.lease) > 0 {
 		progress(fmt.Sprintf("Stopping the server, which is certain once its Lease has been still for %s", leader.LeaseDuration))
-		if err := p.stopServer(ctx, patience); err != nil {
+		if err := p.stopServer(ctx, timeout); err != nil {
 			return err
 		}
 	}
-	// Until it stopped, the server could write more of both.
+	// The server may have written more APIServices and copies before it stopped.
 	if err := errors.Join(p.findAPIServices(ctx), p.findCopies(ctx)); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (p *Plan) Run(ctx context.Context, patience time.Duration, progress func(st
 		if err := p.checkReleased(ctx); err != nil {
 			return err
 		}
-		if err := p.removeCRDs(ctx, patience); err != nil {
+		if err := p.removeCRDs(ctx, timeout); err != nil {
 			return err
 		}
 	}
@@ -65,12 +65,12 @@ func (p *Plan) Run(ctx context.Context, patience time.Duration, progress func(st
 
 // stopServer does not wait for Pods, which linger on a lost node. Only the holder of the Lease writes,
 // and without its bindings no replica can renew it.
-func (p *Plan) stopServer(ctx context.Context, patience time.Duration) error {
+func (p *Plan) stopServer(ctx context.Context, timeout time.Duration) error {
 	if err := p.remove(ctx, p.server, nil); err != nil {
 		return err
 	}
 	version, since := "", time.Now()
-	err := wait.PollUntilContextTimeout(ctx, time.Second, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, time.Second, timeout, true, func(context.Context) (bool, error) {
 		if err := errors.Join(p.findLease(ctx), p.checkNotReinstalled(ctx)); err != nil {
 			return false, err
 		}
@@ -90,7 +90,7 @@ func (p *Plan) stopServer(ctx context.Context, patience time.Duration) error {
 // checkNotReinstalled notices a new server long before it can take the Lease.
 func (p *Plan) checkNotReinstalled(ctx context.Context) error {
 	var back []string
-	err := p.eachPart(ctx, func(r role) bool { return r == empowers }, func(part object, _ role) {
+	err := p.eachPart(ctx, func(r role) bool { return r == serverPart }, func(part object, _ role) {
 		if part.DeletionTimestamp == nil {
 			back = append(back, part.String())
 		}
@@ -101,7 +101,7 @@ func (p *Plan) checkNotReinstalled(ctx context.Context) error {
 	return err
 }
 
-// checkReleased is the last look before the garbage collector takes whatever a definition still owns.
+// checkReleased makes sure that no copy is left, since the garbage collector deletes whatever a deleted definition owns.
 func (p *Plan) checkReleased(ctx context.Context) error {
 	if err := errors.Join(p.checkNotReinstalled(ctx), p.findCopies(ctx)); err != nil {
 		return err
@@ -112,12 +112,12 @@ func (p *Plan) checkReleased(ctx context.Context) error {
 	return nil
 }
 
-func (p *Plan) removeCRDs(ctx context.Context, patience time.Duration) error {
+func (p *Plan) removeCRDs(ctx context.Context, timeout time.Duration) error {
 	if err := p.remove(ctx, p.crds, nil); err != nil {
 		return err
 	}
 	for _, crd := range p.crds {
-		err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, timeout, true, func(context.Context) (bool, error) {
 			left, err := live.Get[metav1.PartialObjectMetadata](ctx, p.client, crd.resource, "", crd.Name)
 			return left == nil, err
 		})

@@ -41,9 +41,9 @@ func TestHelmIsLeftAllThatItWillRemoveAndThatCannotWrite(t *testing.T) {
 		}}}
 	}
 	p := &Plan{}
-	p.addPart(part("Deployment", ""), empowers)
-	p.addPart(part("Service", ""), supports)
-	p.addPart(part("Role", "keep"), supports)
+	p.addPart(part("Deployment", ""), serverPart)
+	p.addPart(part("Service", ""), otherPart)
+	p.addPart(part("Role", "keep"), otherPart)
 	assert.Equal(t, "1. Stop the server, and take its rights away.\n     Deployment: kubemirage\n2. Delete the rest.\n     Role: kubemirage\n", p.Text())
 	assert.Contains(t, p.Remainder(), "helm uninstall mirage -n ops\n")
 }
@@ -51,7 +51,7 @@ func TestHelmIsLeftAllThatItWillRemoveAndThatCannotWrite(t *testing.T) {
 func TestPoliciesStayAsLongAsDefinitionsDo(t *testing.T) {
 	for _, keepDefinitions := range []bool{true, false} {
 		p := &Plan{keepDefinitions: keepDefinitions}
-		p.addPart(object{kind: "ValidatingAdmissionPolicy"}, guards)
+		p.addPart(object{kind: "ValidatingAdmissionPolicy"}, policyPart)
 		assert.Equal(t, keepDefinitions, p.IsEmpty())
 	}
 }

@@ -14,77 +14,77 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// reach finds the virtual objects that some objects could change. Only those are resolved, so that
-// what the user may not read matters only if it bears on the answer.
-type reach struct {
-	places map[offline.Key]bool
-	queue  []offline.Key
+// affected collects the virtual objects that some objects could change. Only those are resolved, so that
+// what the user may not read matters only if it affects the answer.
+type affected struct {
+	keys  map[offline.Key]bool
+	queue []offline.Key
 }
 
-func placesReached(objects []offline.Object, before, after *offline.Snapshot) []offline.Key {
-	r := &reach{places: map[offline.Key]bool{}}
+func affectedKeys(objects []offline.Object, before, after *offline.Snapshot) []offline.Key {
+	a := &affected{keys: map[offline.Key]bool{}}
 	for _, object := range objects {
-		r.touch(before, after, object.Key())
-		r.touch(after, before, object.Key())
+		a.addDependents(before, after, object.Key())
+		a.addDependents(after, before, object.Key())
 	}
-	for i := 0; i < len(r.queue); i++ {
-		r.addReaders(before, r.queue[i], nil)
-		r.addReaders(after, r.queue[i], nil)
+	for i := 0; i < len(a.queue); i++ {
+		a.addReaders(before, a.queue[i], nil)
+		a.addReaders(after, a.queue[i], nil)
 	}
-	return slices.SortedFunc(maps.Keys(r.places), offline.Key.Compare)
+	return slices.SortedFunc(maps.Keys(a.keys), offline.Key.Compare)
 }
 
-func (r *reach) add(claims ...offline.Claim) {
+func (a *affected) add(claims ...offline.Claim) {
 	for _, claim := range claims {
-		if key := claim.Key(); !r.places[key] {
-			r.places[key], r.queue = true, append(r.queue, key)
+		if key := claim.Key(); !a.keys[key] {
+			a.keys[key], a.queue = true, append(a.queue, key)
 		}
 	}
 }
 
-func (r *reach) addReaders(s *offline.Snapshot, key offline.Key, meta *input.Meta) {
+func (a *affected) addReaders(s *offline.Snapshot, key offline.Key, meta *input.Meta) {
 	for _, reader := range s.Readers(key, meta) {
-		r.add(reader.Claim)
+		a.add(reader.Claim)
 	}
 }
 
-func (r *reach) addDefinitions(s *offline.Snapshot, matters func(*resolve.Definition) bool) {
+func (a *affected) addDefinitions(s *offline.Snapshot, matters func(*resolve.Definition) bool) {
 	for _, d := range s.Definitions {
 		if matters(d) {
-			r.add(s.ClaimsOf(d)...)
+			a.add(s.ClaimsOf(d)...)
 		}
 	}
 }
 
-// touch adds what an object bears on in s, which is one of the two states.
-func (r *reach) touch(s, other *offline.Snapshot, key offline.Key) {
+// addDependents adds what depends on an object in s. That is the state before or after the change, and other is the other one.
+func (a *affected) addDependents(s, other *offline.Snapshot, key offline.Key) {
 	if meta, err := s.Sources.Meta(key); meta != nil || err != nil {
-		r.addReaders(s, key, meta)
+		a.addReaders(s, key, meta)
 	}
 	switch key.Kind {
 	case offline.ProjectionKind, offline.ClusterProjectionKind:
-		r.addDefinitions(s, func(d *resolve.Definition) bool { return offline.KeyOf(d) == key })
+		a.addDefinitions(s, func(d *resolve.Definition) bool { return offline.KeyOf(d) == key })
 	case offline.VirtualGroupKind:
-		r.addDefinitions(s, func(d *resolve.Definition) bool {
+		a.addDefinitions(s, func(d *resolve.Definition) bool {
 			return d.VirtualKind.Group == key.Name || slices.ContainsFunc(d.Sources(), func(source v1alpha1.Source) bool { return source.Group == key.Name })
 		})
 	case offline.SourceClusterKind:
-		r.addDefinitions(s, func(d *resolve.Definition) bool {
+		a.addDefinitions(s, func(d *resolve.Definition) bool {
 			return slices.ContainsFunc(d.Sources(), func(source v1alpha1.Source) bool { return glob.Match(source.Cluster, key.Name) })
 		})
 	case offline.NamespaceKind:
-		r.add(s.ClaimsAt(offline.Key{Namespace: key.Name})...)
-		r.addDefinitions(s, func(d *resolve.Definition) bool {
+		a.add(s.ClaimsAt(offline.Key{Namespace: key.Name})...)
+		a.addDefinitions(s, func(d *resolve.Definition) bool {
 			return slices.ContainsFunc(d.Sources(), func(source v1alpha1.Source) bool {
 				return access.MatchesNamespace(source.Search, s.Namespaces[key.Name]) != access.MatchesNamespace(source.Search, other.Namespaces[key.Name])
 			})
 		})
 	case offline.ShareKind:
-		r.touchShare(s, key)
+		a.addShareReaders(s, key)
 	}
 }
 
-func (r *reach) touchShare(s *offline.Snapshot, key offline.Key) {
+func (a *affected) addShareReaders(s *offline.Snapshot, key offline.Key) {
 	share, _ := shareAt(s, key) // If Shares cannot be read, the evaluations that need them say so.
 	if share == nil {
 		return
@@ -96,7 +96,7 @@ func (r *reach) touchShare(s *offline.Snapshot, key offline.Key) {
 			kind = virtual.GroupKind
 		}
 	}
-	r.addReaders(s, offline.Key{Kind: kind, Namespace: key.Namespace, Name: share.Spec.Source.Name}, nil)
+	a.addReaders(s, offline.Key{Kind: kind, Namespace: key.Namespace, Name: share.Spec.Source.Name}, nil)
 }
 
 func shareAt(s *offline.Snapshot, key offline.Key) (*v1alpha1.Share, error) {

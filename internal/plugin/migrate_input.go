@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"cmp"
-	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -14,8 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/kubemirage/kubemirage/internal/compat/translate"
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
@@ -27,12 +24,7 @@ import (
 
 // inventory lists the namespaces, the definitions, all objects of some kinds, and what could refer to those if asked.
 func (c *cluster) inventory(cmd *cobra.Command, kinds []input.Kind, withConsumers bool) (objects []*unstructured.Unstructured, err error) {
-	config, err := c.flags.ToRESTConfig()
-	if err != nil {
-		return nil, err
-	}
-	config.QPS = -1 // The lists are made one at a time.
-	client, err := dynamic.NewForConfig(config)
+	client, err := c.client()
 	if err != nil {
 		return nil, err
 	}
@@ -49,11 +41,18 @@ func (c *cluster) inventory(cmd *cobra.Command, kinds []input.Kind, withConsumer
 			crds[kind.GroupVersionResource()] = kind
 		}
 	}
+	list := func(resource schema.GroupVersionResource) error {
+		return live.EachItem(cmd.Context(), client.Dynamic.Resource(resource).List, metav1.ListOptions{}, func(object *unstructured.Unstructured) error {
+			object.SetManagedFields(nil)
+			objects = append(objects, object)
+			return nil
+		})
+	}
 	for _, resource := range append(resources, live.Projections, live.ClusterProjections) {
-		listed, err := listEverywhere(cmd.Context(), client, resource)
+		err := list(resource)
 		crd, isCRD := crds[resource]
 		if apierrors.IsNotFound(err) && crd.OlderVersion != "" {
-			listed, err = listEverywhere(cmd.Context(), client, resource.GroupResource().WithVersion(crd.OlderVersion))
+			err = list(resource.GroupResource().WithVersion(crd.OlderVersion))
 		}
 		isDefinition := resource.Group == v1alpha1.GroupName
 		switch {
@@ -64,26 +63,11 @@ func (c *cluster) inventory(cmd *cobra.Command, kinds []input.Kind, withConsumer
 		case err != nil:
 			return nil, fmt.Errorf("listing %s in all namespaces: %w", resource.GroupResource(), err)
 		}
-		objects = append(objects, listed...)
 	}
 	return objects, nil
 }
 
-func listEverywhere(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource) (objects []*unstructured.Unstructured, err error) {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return client.Resource(resource).List(ctx, options)
-	})
-	err = pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		if object, ok := item.(*unstructured.Unstructured); ok {
-			object.SetManagedFields(nil)
-			objects = append(objects, object)
-		}
-		return nil
-	})
-	return objects, err
-}
-
-// readInventory reads manifests as a cluster would store them, and passes over kinds that do not matter.
+// readInventory reads manifests as a cluster would store them, but does not validate them: migrate takes a whole repository, with any kinds.
 func readInventory(cmd *cobra.Command, flags *fileFlags, namespace string) (objects []*unstructured.Unstructured, err error) {
 	files, err := flags.read(cmd)
 	if err != nil {
@@ -118,7 +102,7 @@ func readInventory(cmd *cobra.Command, flags *fileFlags, namespace string) (obje
 	return objects, nil
 }
 
-// checkMetadata is needed because one value of another type makes all the labels, or annotations, read as absent.
+// checkMetadata refuses a label or annotation that is not a string, since all the others would then read as absent.
 func checkMetadata(object *unstructured.Unstructured) error {
 	if _, _, err := unstructured.NestedNullCoercingStringMap(object.Object, "metadata", "annotations"); err != nil {
 		return errors.New("an annotation is not a string; put its value in quotes")

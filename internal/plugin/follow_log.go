@@ -8,22 +8,22 @@ import (
 	"sync/atomic"
 )
 
-const carryingOn = "keeping the present files, and trying again"
+const retryNotice = "keeping the present files, and trying again"
 
-// faultLog logs a lasting fault once, and then its end.
-type faultLog struct {
+// errorLog logs an error once however often it repeats, and then the recovery.
+type errorLog struct {
 	*log.Logger
 	last string
 }
 
-func (l *faultLog) report(err error) {
+func (l *errorLog) report(err error) {
 	switch {
 	case err == nil && l.last != "":
 		l.Print("recovered")
 		l.last = ""
 	case err != nil && err.Error() != l.last:
 		l.last = err.Error()
-		l.Printf("%s; %s", l.last, carryingOn)
+		l.Printf("%s; %s", l.last, retryNotice)
 	}
 }
 
@@ -40,7 +40,7 @@ func (l *outageLog) RoundTrip(request *http.Request) (*http.Response, error) {
 	switch {
 	case errors.Is(request.Context().Err(), context.Canceled):
 	case err != nil && !l.isDown.Swap(true):
-		l.log.Printf("cannot reach the cluster: %v; %s", err, carryingOn)
+		l.log.Printf("cannot reach the cluster: %v; %s", err, retryNotice)
 	case err == nil && l.isDown.Swap(false):
 		l.log.Print("reached the cluster again")
 	}
