@@ -22,7 +22,7 @@ func (*Translator) Supports(kind input.Kind) bool { return translate.Fields(kind
 func (*Translator) OriginOf(object metav1.Object) (origin copier.Origin) {
 	namespace, name, annotations := object.GetNamespace(), object.GetName(), object.GetAnnotations()
 	if filled := translate.ReadReplica(namespace, name, annotations); filled != nil {
-		origin = copier.Origin{Filled: true, Source: filled.Source, Pulled: filled.Pulled}
+		origin = copier.Origin{Filled: true, Source: filled.Source, Pulled: filled.Pulled, HasDirectives: translate.HasDirectives(object.GetLabels())}
 	}
 	marks, _ := mark.Read(namespace, name, annotations)
 	_, origin.MarkedByPush = translate.PushedBy(marks.DefinitionName)
@@ -35,7 +35,7 @@ func (t *Translator) Obstacle(spec *resolve.Definition, kind input.Kind, target 
 	namesakes := func() []*input.Meta {
 		// While they are unknown there are none.
 		found, _ := t.sources.Find(kind, input.Query{Name: spec.Copy.Name})
-		return t.options.PossibleSources(source, found)
+		return t.options.PossibleSources(source, found, origin.HasDirectives)
 	}
 	switch filled := (&translate.Replica{Source: origin.Source, Pulled: origin.Pulled}); {
 	case spec.Pulls() && !origin.Pulled, spec.IsPush() && origin.Pulled:

@@ -34,6 +34,15 @@ func directivesStayAndDoNotSpread(t *testing.T, h *harness.Test) {
 	assert.NotContains(t, realSecret(h, fresh, "tenants").awaitData("url", "one").GetLabels(), argoSecretType)
 	awaitWarning(h, realSecret(h, h.Name("pushing"), "tenants"), "no copy is given them: "+argoSecretType)
 
+	// A credential whose source may not push does not go to a tenant who picks its name.
+	h.Namespace("unlisted")
+	h.Apply(core("Secret", "unlisted", "credential", pushTo("${had}"), "stringData: {url: real}") +
+		core("Secret", "had", "credential", labels+replicatorsMarks, "stringData: {url: real}"))
+	credential := realSecret(h, had, "credential").get()
+	tenantOf(h, "pushing").Apply(core("Secret", "pushing", "credential", pushTo("${had}"), "stringData: {url: tenants}"))
+	awaitWarning(h, realSecret(h, h.Name("pushing"), "credential"), "is not known to be a copy")
+	realSecret(h, had, "credential").assertUnchanged(credential)
+
 	h.Apply(`{apiVersion: v1, kind: Secret, stringData: {url: one}, metadata: {namespace: old-platform, name: repo, ` + pushTo("${fresh}") + `}}`)
 	platforms := realSecret(h, fresh, "repo")
 	platforms.awaitData("url", "one")

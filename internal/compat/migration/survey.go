@@ -177,7 +177,6 @@ func (s *survey) push(source *entry, pullers []string, sameName []*input.Meta) {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("%s %s: %s", s.kind.Kind, source.name, warning))
 	}
 	push := a.Push()
-	possibleSources := func() []*input.Meta { return s.options.PossibleSources(source.name, sameName) }
 	var contested []string
 	for _, namespace := range s.Native.Namespaces {
 		if namespace.Terminating || !a.PushesTo(namespace) {
@@ -185,6 +184,9 @@ func (s *survey) push(source *entry, pullers []string, sameName []*input.Meta) {
 		}
 		key := types.NamespacedName{Namespace: namespace.Name, Name: source.name.Name}
 		target, conflict := s.get(key), nameConflict(s.stored, push, namespace)
+		possibleSources := func() []*input.Meta {
+			return s.options.PossibleSources(source.name, sameName, translate.HasDirectives(target.meta.Labels))
+		}
 		isTaken := s.claimed[key] || conflict != "" || target != nil && target.isOfStoredDefinition() && !a.IsPrintedPush(target.writer)
 		if isTaken && !slices.Contains(pullers, namespace.Name) {
 			contested = append(contested, namespace.Name)

@@ -24,6 +24,11 @@ func directives(meta *input.Meta) (keys []string) {
 	return keys
 }
 
+// HasDirectives reports whether labels make a deployment tool act on an object, as Argo CD does on a credential.
+func HasDirectives(labels map[string]string) bool {
+	return len(directives(&input.Meta{Labels: labels})) > 0
+}
+
 func (a *Annotated) pushesLabels() bool {
 	return a.pushes[Replicator] != nil && !hasAny(a.Meta.Annotations, stripLabels)
 }

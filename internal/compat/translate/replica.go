@@ -59,9 +59,13 @@ func hasAny(annotations map[string]string, keys ...string) bool {
 // IsPulled is false for nil.
 func (r *Replica) IsPulled() bool { return r != nil && r.Pulled }
 
-// PossibleSources returns the namesakes for IsOf: the source itself, and those that may push.
-// Any other could keep a copy in a namespace that it may not reach from being taken over.
-func (o Options) PossibleSources(source types.NamespacedName, namesakes []*input.Meta) []*input.Meta {
+// PossibleSources returns the namesakes for IsOf: the source itself, and those that may push. Any other could keep
+// a copy in a namespace that it may not reach from being taken over. But a copy with directives must not go to whoever
+// picks its name, so for that one all namesakes count, unless the source's namespace may push directives anyway.
+func (o Options) PossibleSources(source types.NamespacedName, namesakes []*input.Meta, hasDirectives bool) []*input.Meta {
+	if hasDirectives && !slices.Contains(o.PushFrom, source.Namespace) {
+		return namesakes
+	}
 	return slices.DeleteFunc(slices.Clone(namesakes), func(meta *input.Meta) bool {
 		return meta.Namespace != source.Namespace && !o.mayPushFrom(meta.Namespace)
 	})

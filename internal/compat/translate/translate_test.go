@@ -184,10 +184,12 @@ func TestSkippedKindsAreOnlyReplicators(t *testing.T) {
 	assert.True(t, options.Read(input.ConfigMaps, metaOf("home", annotations{replicateTo: "dev"})).Pushes())
 }
 
-func TestOnlyNamesakesThatMayPushAreRivals(t *testing.T) {
+func TestWhichNamesakesMayBeTheSource(t *testing.T) {
 	home, allowed, tenant := metaOf("home", nil), metaOf("prod", nil), metaOf("dev-x", nil)
-	assert.Equal(t, []*input.Meta{home, allowed},
-		Options{PushFrom: []string{"prod"}}.PossibleSources(types.NamespacedName{Namespace: "home", Name: "s"}, []*input.Meta{tenant, home, allowed}))
+	source, all := types.NamespacedName{Namespace: "home", Name: "s"}, []*input.Meta{tenant, home, allowed}
+	assert.Equal(t, []*input.Meta{home, allowed}, Options{PushFrom: []string{"prod"}}.PossibleSources(source, all, false))
+	assert.Equal(t, all, Options{PushFrom: []string{"h*"}}.PossibleSources(source, all, true))
+	assert.Equal(t, []*input.Meta{home}, Options{PushFrom: []string{"home"}}.PossibleSources(source, all, true))
 }
 
 func TestWhoseReplica(t *testing.T) {

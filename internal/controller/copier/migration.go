@@ -45,6 +45,8 @@ type Origin struct {
 	Pulled, MarkedByPush bool
 	// Promoted says that it pulls nothing, and has annotations to push it elsewhere.
 	Promoted bool
+	// HasDirectives says that its labels make a deployment tool act on it.
+	HasDirectives bool
 }
 
 func (o Origin) isPushed() bool { return o.Filled && !o.Pulled && o.MarkedByPush }
