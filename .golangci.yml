@@ -109,6 +109,8 @@ linters:
         plugin:
           list-mode: lax
           files: ["**/internal/plugin/**", "**/internal/offline/**", "**/internal/volume/**", "**/cmd/kubectl-mirage/**", "!$test"]
+          allow:
+          - github.com/kubemirage/kubemirage/internal/controller/leader # how long the Lease lasts
           deny:
           - {pkg: github.com/kubemirage/kubemirage/internal/source, desc: the plugin shares only the pure packages with the server}
           - {pkg: github.com/kubemirage/kubemirage/internal/engine, desc: the plugin shares only the pure packages with the server}

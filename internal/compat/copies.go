@@ -21,7 +21,7 @@ func (*Translator) Supports(kind input.Kind) bool { return translate.Fields(kind
 
 func (*Translator) OriginOf(object metav1.Object) (origin copier.Origin) {
 	namespace, name, annotations := object.GetNamespace(), object.GetName(), object.GetAnnotations()
-	if filled := translate.ReadReplica(namespace, name, annotations); filled != nil {
+	if filled := translate.ReadMigratedCopy(namespace, name, annotations); filled != nil {
 		origin = copier.Origin{Filled: true, Source: filled.Source, Pulled: filled.Pulled, HasDirectives: translate.HasDirectives(object.GetLabels())}
 	}
 	marks, _ := mark.Read(namespace, name, annotations)
@@ -37,7 +37,7 @@ func (t *Translator) Obstacle(spec *resolve.Definition, kind input.Kind, target 
 		found, _ := t.sources.Find(kind, input.Query{Name: spec.Copy.Name})
 		return t.options.PossibleSources(source, found, origin.HasDirectives)
 	}
-	switch filled := (&translate.Replica{Source: origin.Source, Pulled: origin.Pulled}); {
+	switch filled := (&translate.MigratedCopy{Source: origin.Source, Pulled: origin.Pulled}); {
 	case spec.Pulls() && !origin.Pulled, spec.IsPush() && origin.Pulled:
 		return "is a user's own object, so it is left alone"
 	case origin.Promoted:
@@ -61,7 +61,7 @@ func (*Translator) Merge(kind input.Kind, stored, wanted *unstructured.Unstructu
 	next = stored.DeepCopy()
 	next.SetAnnotations(labels.Merge(before, after))
 	next.SetLabels(translate.Labels(stored, wanted.GetLabels(), isRepair))
-	isUsers = translate.Fill(kind, next, wanted.Object) || translate.ReadReplica(stored.GetNamespace(), stored.GetName(), before).IsPulled()
+	isUsers = translate.Fill(kind, next, wanted.Object) || translate.ReadMigratedCopy(stored.GetNamespace(), stored.GetName(), before).IsPulled()
 
 	// A takeover leaves a Secret's type as it is. Only a change of the source alters it.
 	hasChanged := before[v1alpha1.AnnotationCopyDefinition] == after[v1alpha1.AnnotationCopyDefinition] &&

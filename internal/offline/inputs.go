@@ -13,7 +13,7 @@ import (
 )
 
 // Inputs is the snapshot as a resolver reads it. It is not safe for concurrent use.
-func (s *Snapshot) Inputs() resolve.World { return &inputs{s, &Evaluation{}} }
+func (s *Snapshot) Inputs() resolve.Inputs { return &inputs{s, &Evaluation{}} }
 
 // inputs notes in an Evaluation what it is asked, and what it cannot answer.
 type inputs struct {

@@ -120,16 +120,16 @@ func openRecord(key *mark.Key, kind schema.GroupKind, namespace, name, record st
 }
 
 // IsWithdrawn reports whether some of the consent in a copy's record is known to have ended.
-func (r *Resolver) IsWithdrawn(kind schema.GroupKind, namespace, name, record string, w World) bool {
-	return slices.ContainsFunc(openRecord(r.marks, kind, namespace, name, record), func(c consent) bool { return c.hasEnded(w) })
+func (r *Resolver) IsWithdrawn(kind schema.GroupKind, namespace, name, record string, in Inputs) bool {
+	return slices.ContainsFunc(openRecord(r.marks, kind, namespace, name, record), func(c consent) bool { return c.hasEnded(in) })
 }
 
 // hasEnded goes by what the shares allow today, so one share may take over from another.
-func (c *consent) hasEnded(w World) bool {
+func (c *consent) hasEnded(in Inputs) bool {
 	kind := input.Kind{GroupVersionKind: schema.GroupVersionKind{Group: c.Group, Kind: c.Kind}, Resource: c.Resource, Namespaced: c.Namespace != ""}
 	request := access.Request{
-		Kind: kind, Route: c.route(), Target: w.Namespace(c.Reader), Administrator: c.Administrator, Cluster: c.Cluster,
-		Shares: func(namespace string) []*v1alpha1.Share { return w.Shares(kind.GroupResource(), namespace) },
+		Kind: kind, Route: c.route(), Target: in.Namespace(c.Reader), Administrator: c.Administrator, Cluster: c.Cluster,
+		Shares: func(namespace string) []*v1alpha1.Share { return in.Shares(kind.GroupResource(), namespace) },
 	}
 	if request.Target == nil {
 		return true
@@ -140,10 +140,10 @@ func (c *consent) hasEnded(w World) bool {
 		return endedIfAbsent
 	}
 
-	var stored Stored = w
+	var stored Stored = in
 	isStale := func(input.Kind) bool { return false }
 	if c.Cluster != "" {
-		clusters := w.Clusters(c.Cluster)
+		clusters := in.Clusters(c.Cluster)
 		if len(clusters) == 0 {
 			return endedIfAbsent
 		}

@@ -26,13 +26,13 @@ func (c *cluster) projectAndCopy(name, sources string) {
 }
 
 type countingWorld struct {
-	resolve.World
+	resolve.Inputs
 	payloads int
 }
 
 func (w *countingWorld) Object(kind input.Kind, meta *input.Meta) (*input.Object, error) {
 	w.payloads++
-	return w.World.Object(kind, meta)
+	return w.Inputs.Object(kind, meta)
 }
 
 func TestTheSearchForLoopsOfCopiesIsBounded(t *testing.T) {
@@ -61,7 +61,7 @@ func TestTheSearchForLoopsOfCopiesIsBounded(t *testing.T) {
 			}
 			c.projectAndCopy("app", sources.String())
 
-			world := &countingWorld{World: offline.New(c.Cluster).Inputs()}
+			world := &countingWorld{Inputs: offline.New(c.Cluster).Inputs()}
 			outcome, err := resolve.NewResolver(nil).Resolve(c.Definitions[64], c.Namespaces[0], world)
 			require.NoError(t, err)
 			assert.LessOrEqual(t, world.payloads, tc.maxPayloads)

@@ -1,5 +1,5 @@
 // Package resolve computes a virtual object, or the reason why there is none, from a definition, a
-// target namespace and a World. It is pure: what it remembers saves time and never changes an outcome.
+// target namespace and its Inputs. It is pure: what it remembers saves time and never changes an outcome.
 package resolve
 
 import (

@@ -29,7 +29,7 @@ const (
 // anywhere ends the call, so the outcome of a finished evaluation never depends on the path that led to it.
 type call struct {
 	resolver *Resolver
-	inputs   World
+	inputs   Inputs
 
 	// path holds the evaluations under way, the root first.
 	path []*evaluation

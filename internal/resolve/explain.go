@@ -13,8 +13,8 @@ import (
 
 // Explain says which source set each field, or why there is no object. It merges again, so that
 // results need not keep their provenance. The only error is input.ErrPending.
-func (r *Resolver) Explain(d *Definition, target *input.Namespace, w World) (*virtual.Explanation, error) {
-	outcome, root, err := r.resolve(d, target, w)
+func (r *Resolver) Explain(d *Definition, target *input.Namespace, in Inputs) (*virtual.Explanation, error) {
+	outcome, root, err := r.resolve(d, target, in)
 	if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,10 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// World is all that a resolution may read. The engine notes each call, found or not, and resolves
+// Inputs is all that a resolution may read. The engine notes each call, found or not, and resolves
 // again when an answer changes; so ask narrowly, and never keep an answer for a later resolution.
 // Nothing that it returns may be modified. Errors are those of package input.
-type World interface {
+type Inputs interface {
 	Stored
 	// Clusters returns the SourceClusters that match a glob, by name, in a slice of the caller's own.
 	Clusters(pattern string) []*Cluster

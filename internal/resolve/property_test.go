@@ -105,7 +105,7 @@ func TestRememberedWorkChangesNoOutcome(t *testing.T) {
 
 // slowWorld has each payload pending for a random number of requests.
 type slowWorld struct {
-	resolve.World
+	resolve.Inputs
 	t      *rapid.T
 	loaded map[*input.Meta]bool
 }
@@ -114,7 +114,7 @@ func (w slowWorld) Object(kind input.Kind, meta *input.Meta) (*input.Object, err
 	if w.loaded[meta] = w.loaded[meta] || !rapid.Bool().Draw(w.t, "pending"); !w.loaded[meta] {
 		return nil, input.ErrPending
 	}
-	return w.World.Object(kind, meta)
+	return w.Inputs.Object(kind, meta)
 }
 
 func TestOrderOfArrivalChangesNoOutcome(t *testing.T) {

@@ -73,13 +73,13 @@ func (b *dependencies) appendIdentity(key []byte) []byte {
 
 // Resolve computes a definition's virtual object in one of its target namespaces.
 // The only error is input.ErrPending.
-func (r *Resolver) Resolve(d *Definition, target *input.Namespace, w World) (*Outcome, error) {
-	outcome, _, err := r.resolve(d, target, w)
+func (r *Resolver) Resolve(d *Definition, target *input.Namespace, in Inputs) (*Outcome, error) {
+	outcome, _, err := r.resolve(d, target, in)
 	return outcome, err
 }
 
-func (r *Resolver) resolve(d *Definition, target *input.Namespace, w World) (*Outcome, *evaluation, error) {
-	run := &call{resolver: r, inputs: w}
+func (r *Resolver) resolve(d *Definition, target *input.Namespace, in Inputs) (*Outcome, *evaluation, error) {
+	run := &call{resolver: r, inputs: in}
 	root, err := run.evaluate(d, target)
 	if run.pending > 0 {
 		// What is still to come may fail first, and the outcome must not depend on who was faster.

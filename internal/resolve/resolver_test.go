@@ -60,7 +60,7 @@ func TestHashCannotTestAGuess(t *testing.T) {
 
 // payloadWorld answers every request for a payload with one object, and notes what was asked for.
 type payloadWorld struct {
-	resolve.World
+	resolve.Inputs
 	payload *input.Object
 	asked   []string
 }
@@ -77,7 +77,7 @@ func TestPayloadHasTheLastWordOnConsent(t *testing.T) {
 	withdrawn.store(input.Secrets, "platform", "shared", "", "data: {password: "+encode("newer")+"}")
 	c.project("team", "app", "sources: [{kind: Secret, namespace: platform, selector: {}}]")
 
-	world := &payloadWorld{World: offline.New(c.Cluster).Inputs(), payload: withdrawn.Objects[0]}
+	world := &payloadWorld{Inputs: offline.New(c.Cluster).Inputs(), payload: withdrawn.Objects[0]}
 	outcome, err := resolve.NewResolver(nil).Resolve(c.Definitions[0], c.Namespaces[0], world)
 	require.NoError(t, err)
 	require.NotNil(t, outcome.Failure)

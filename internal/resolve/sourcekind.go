@@ -53,7 +53,7 @@ func (e *evaluation) virtualKinds() []input.Kind {
 	return known
 }
 
-// inputFailure turns an error of the world into input.ErrPending or a *Failure.
+// inputFailure turns an error of the inputs into input.ErrPending or a *Failure.
 func (e *evaluation) inputFailure(err error) error {
 	if e.countPending(err) {
 		return input.ErrPending

@@ -94,7 +94,7 @@ type entry struct {
 	name         types.NamespacedName
 	meta         *input.Meta
 	annotated    *translate.Annotated
-	migratedCopy *translate.Replica
+	migratedCopy *translate.MigratedCopy
 	// writer is the definition whose marks it has, if any.
 	writer mark.Mark
 }
@@ -103,7 +103,7 @@ func (s *survey) add(object *unstructured.Unstructured) {
 	namespace, name, meta := object.GetNamespace(), object.GetName(), input.NewMeta(object)
 	e := &entry{
 		object: object, name: types.NamespacedName{Namespace: namespace, Name: name}, meta: meta,
-		annotated: s.options.Read(s.kind, meta), migratedCopy: translate.ReadReplica(namespace, name, object.GetAnnotations()),
+		annotated: s.options.Read(s.kind, meta), migratedCopy: translate.ReadMigratedCopy(namespace, name, object.GetAnnotations()),
 	}
 	e.writer, _ = mark.Read(namespace, name, meta.Annotations)
 	if s.byName[name] == nil {

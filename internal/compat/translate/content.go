@@ -14,7 +14,7 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// Fields returns the top-level fields of a kind that a replica takes from its source. It is empty for
+// Fields returns the top-level fields of a kind that a migrated copy takes from its source. It is empty for
 // a kind that neither tool handles.
 func Fields(kind input.Kind) []string {
 	switch kind {
@@ -33,17 +33,17 @@ func Fields(kind input.Kind) []string {
 }
 
 // IsReplicators reports whether kubernetes-replicator's rules hold for an object.
-func IsReplicators(replica *unstructured.Unstructured) bool {
-	return hasAny(replica.GetAnnotations(), replicateFrom, replicatedAt, replicatedVersion, replicatedKeys)
+func IsReplicators(object *unstructured.Unstructured) bool {
+	return hasAny(object.GetAnnotations(), replicateFrom, replicatedAt, replicatedVersion, replicatedKeys)
 }
 
-// Fill gives a replica a source's fields, and reports whether it has keys of its user's own as well.
-func Fill(kind input.Kind, replica *unstructured.Unstructured, source map[string]any) (hasOwnKeys bool) {
-	annotations := replica.GetAnnotations()
-	if !kind.HoldsData() || !IsReplicators(replica) {
+// Fill gives a migrated copy a source's fields, and reports whether it has keys of its user's own as well.
+func Fill(kind input.Kind, object *unstructured.Unstructured, source map[string]any) (hasOwnKeys bool) {
+	annotations := object.GetAnnotations()
+	if !kind.HoldsData() || !IsReplicators(object) {
 		for _, field := range Fields(kind) {
 			if field != "roleRef" || !hasAny(annotations, replicateFrom) {
-				setField(replica, field, source[field])
+				setField(object, field, source[field])
 			}
 		}
 		return false
@@ -60,17 +60,17 @@ func Fill(kind input.Kind, replica *unstructured.Unstructured, source map[string
 		replaced[key] = true
 	}
 	for _, field := range Fields(kind) {
-		stored, _ := replica.Object[field].(map[string]any)
+		stored, _ := object.Object[field].(map[string]any)
 		given, _ := source[field].(map[string]any)
 		next := map[string]any{}
 		maps.Copy(next, stored)
 		maps.DeleteFunc(next, func(key string, _ any) bool { return replaced[key] })
 		hasOwnKeys = hasOwnKeys || len(next) > 0
 		maps.Copy(next, given)
-		setField(replica, field, next)
+		setField(object, field, next)
 	}
 	annotations[replicatedKeys] = strings.Join(keys, ",")
-	replica.SetAnnotations(annotations)
+	object.SetAnnotations(annotations)
 	return hasOwnKeys
 }
 
@@ -103,21 +103,21 @@ func addBlanks(secret *unstructured.Unstructured) {
 
 // Withdraw takes what came from the source out of a pushed copy, and all marks with it. It reports
 // whether keys of its user's own are left, for whose sake the object must stay.
-func Withdraw(kind input.Kind, replica *unstructured.Unstructured) (hasOwnKeys bool) {
-	if hasOwnKeys = Fill(kind, replica, nil); hasOwnKeys && kind == input.Secrets {
-		addBlanks(replica)
+func Withdraw(kind input.Kind, object *unstructured.Unstructured) (hasOwnKeys bool) {
+	if hasOwnKeys = Fill(kind, object, nil); hasOwnKeys && kind == input.Secrets {
+		addBlanks(object)
 	}
-	Unmark(replica)
+	Unmark(object)
 	return hasOwnKeys
 }
 
 // Unmark removes all that says that an object is a pushed copy, and leaves its content.
-func Unmark(replica *unstructured.Unstructured) {
-	annotations, labels := replica.GetAnnotations(), replica.GetLabels()
+func Unmark(object *unstructured.Unstructured) {
+	annotations, labels := object.GetAnnotations(), object.GetLabels()
 	for _, key := range append([]string{replicatedKeys, replicatedAt, replicatedVersion, reflects, autoReflects}, mark.Annotations...) {
 		delete(annotations, key)
 	}
 	delete(labels, v1alpha1.LabelManagedBy)
-	replica.SetAnnotations(annotations)
-	replica.SetLabels(labels)
+	object.SetAnnotations(annotations)
+	object.SetLabels(labels)
 }

@@ -65,11 +65,11 @@ func (a *Annotated) PushedLabels() map[string]string {
 	return labels
 }
 
-// Labels returns those that a stored replica must have, given its definition's. Only kubernetes-replicator's push
+// Labels returns those that a stored migrated copy must have, given its definition's. Only kubernetes-replicator's push
 // removes any, as that tool does, and it spares directives, on which a deployment tool may depend. A repair
 // removes none, and so starts no fight with whoever added them.
 func Labels(live *unstructured.Unstructured, given map[string]string, isRepair bool) map[string]string {
-	isPulled := ReadReplica(live.GetNamespace(), live.GetName(), live.GetAnnotations()).IsPulled()
+	isPulled := ReadMigratedCopy(live.GetNamespace(), live.GetName(), live.GetAnnotations()).IsPulled()
 	keepsAll := isPulled || isRepair || !IsReplicators(live)
 	labels := map[string]string{}
 	for key, value := range live.GetLabels() {

@@ -192,10 +192,10 @@ func TestWhichNamesakesMayBeTheSource(t *testing.T) {
 	assert.Equal(t, []*input.Meta{home}, Options{PushFrom: []string{"home"}}.PossibleSources(source, all, true))
 }
 
-func TestWhoseReplica(t *testing.T) {
+func TestWhoseMigratedCopy(t *testing.T) {
 	home, rival := metaOf("home", annotations{replicateTo: ".*"}), metaOf("prod", annotations{replicateTo: "dev"})
 	isHomes := func(with annotations, namesakes ...*input.Meta) bool {
-		return ReadReplica("dev", "s", with).IsOf(types.NamespacedName{Namespace: "home", Name: "s"}, input.Secrets, namespaces[0], func() []*input.Meta { return namesakes })
+		return ReadMigratedCopy("dev", "s", with).IsOf(types.NamespacedName{Namespace: "home", Name: "s"}, input.Secrets, namespaces[0], func() []*input.Meta { return namesakes })
 	}
 	marked := annotations{replicatedAt: "x"}
 	assert.True(t, isHomes(marked, home))

@@ -10,20 +10,20 @@ import (
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
-// Replica is what an object's annotations say of where its content comes from. It does not depend on
+// MigratedCopy is what an object's annotations say of where its content comes from. It does not depend on
 // which tools are honoured.
-type Replica struct {
+type MigratedCopy struct {
 	// Source is empty if the object does not name it.
 	Source types.NamespacedName
 	// Pulled means that a user made the object, which is therefore never deleted.
 	Pulled bool
 }
 
-// ReadReplica returns nil for an object that neither tool, nor a translated definition, fills.
-func ReadReplica(namespace, name string, annotations map[string]string) *Replica {
-	named := func(text string, pulled bool) *Replica {
+// ReadMigratedCopy returns nil for an object that neither tool, nor a translated definition, fills.
+func ReadMigratedCopy(namespace, name string, annotations map[string]string) *MigratedCopy {
+	named := func(text string, pulled bool) *MigratedCopy {
 		source, _ := parseName(text)
-		return &Replica{Source: source, Pulled: pulled}
+		return &MigratedCopy{Source: source, Pulled: pulled}
 	}
 	ours, _ := mark.Read(namespace, name, annotations)
 	pusher, isPushed := PushedBy(ours.DefinitionName)
@@ -35,14 +35,14 @@ func ReadReplica(namespace, name string, annotations map[string]string) *Replica
 	case IsPromoted(annotations):
 		return nil
 	case isPushed:
-		return &Replica{Source: pusher}
+		return &MigratedCopy{Source: pusher}
 	case hasAny(annotations, reflects):
 		return named(annotations[reflects], false)
 	case ours.DefinitionKind == resolve.KindProjection:
 		// It was a pull's target once.
 		return nil
 	case hasAny(annotations, replicatedAt, replicatedVersion):
-		return &Replica{}
+		return &MigratedCopy{}
 	}
 	return nil
 }
@@ -57,7 +57,7 @@ func hasAny(annotations map[string]string, keys ...string) bool {
 }
 
 // IsPulled is false for nil.
-func (r *Replica) IsPulled() bool { return r != nil && r.Pulled }
+func (r *MigratedCopy) IsPulled() bool { return r != nil && r.Pulled }
 
 // PossibleSources returns the namesakes for IsOf: the source itself, and those that may push. Any other could keep
 // a copy in a namespace that it may not reach from being taken over. But a copy with directives must not go to whoever
@@ -71,9 +71,9 @@ func (o Options) PossibleSources(source types.NamespacedName, namesakes []*input
 	})
 }
 
-// IsOf reports whether the replica is a source's. For one that does not say, that must be the only
+// IsOf reports whether the migrated copy is a source's. For one that does not say, that must be the only
 // one of its namesakes, the objects of its kind and name, that kubernetes-replicator would push here.
-func (r *Replica) IsOf(source types.NamespacedName, kind input.Kind, namespace *input.Namespace, namesakes func() []*input.Meta) bool {
+func (r *MigratedCopy) IsOf(source types.NamespacedName, kind input.Kind, namespace *input.Namespace, namesakes func() []*input.Meta) bool {
 	switch {
 	case r == nil:
 		return false
