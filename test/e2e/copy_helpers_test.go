@@ -25,7 +25,7 @@ import (
 	"github.com/kubemirage/kubemirage/test/e2e/harness"
 )
 
-// realObject is the place of a stored object, whether or not it is there.
+// realObject names a stored object, whether or not it exists.
 type realObject struct {
 	h               *harness.Test
 	resource        schema.GroupVersionResource

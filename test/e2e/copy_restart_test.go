@@ -162,42 +162,6 @@ func TestAChangeThatCannotMatterRollsNothing(t *testing.T) {
 	assert.NotContains(t, login.get().GetAnnotations(), v1alpha1.AnnotationRestartHistory)
 }
 
-// A share by annotation ends with its source, so the copy goes although it is in use.
-func checkASourceThatComesBack(h *harness.Test) {
-	platform, team := h.Namespace("back-db"), h.Namespace("back")
-	h.Apply(workloadWith("back", "web", withEnvFrom("{secretRef: {name: login}}")) +
-		stored("Projection", "back", "login", `{sources: [{kind: Secret, namespace: ${back-db}, name: login}], copy: {when: Always, restart: OnChange}}`))
-	login, web := realSecret(h, team, "login"), realDeployment(h, team, "web")
-	for _, step := range []struct {
-		password string
-		rolls    int
-	}{{"first", 0}, {"first", 0}, {"second", 1}} {
-		h.Apply(core("Secret", "back-db", "login", `annotations: {kubemirage.dev/share-with: "${back}"}`, "stringData: {password: "+step.password+"}"))
-		login.awaitData("password", step.password)
-		awaitRolls(login, step.rolls, web)
-		web.await(func(t *assert.CollectT, object *unstructured.Unstructured) { assert.Empty(t, object.GetLabels()) })
-
-		realSecret(h, platform, "login").remove()
-		login.awaitGone()
-		assert.Contains(h.T, web.get().GetLabels(), "started-with.kubemirage.dev/secret.login")
-	}
-}
-
-func checkADefinitionThatComesBack(h *harness.Test) {
-	team := h.Namespace("again")
-	h.Apply(workloadUsing("Deployment", "again", "web", "app"))
-	app, web := realConfigMap(h, team, "app"), realDeployment(h, team, "web")
-	for rolls, value := range []string{"one", "two"} {
-		h.Apply(stored("Projection", "again", "app", `{sources: [{inline: {a: `+value+`}}], copy: {when: Always, restart: OnChange}}`))
-		app.awaitData("a", value)
-		awaitRolls(app, rolls, web)
-		web.await(func(t *assert.CollectT, object *unstructured.Unstructured) { assert.Empty(t, object.GetLabels()) })
-		realProjection(h, team, "app").remove()
-		app.awaitGone()
-		web.await(func(t *assert.CollectT, object *unstructured.Unstructured) { assert.Len(t, object.GetLabels(), 1) })
-	}
-}
-
 // startPod does a kubelet's part: it reports that the container of a Deployment's Pod has started.
 func startPod(workload realObject, at time.Time) {
 	h := workload.h

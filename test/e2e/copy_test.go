@@ -334,23 +334,3 @@ spec: {policyName: "${frozen}", validationActions: [Deny]}`)
 	assert.Equal(t, good.GetUID(), app.awaitData("key", value).GetUID())
 	definition.awaitCopied(v1alpha1.ReasonCopied)
 }
-
-// It runs alone, since a namespace's deletion backs off each time it meets a group that another test has just added.
-func TestNothingIsWrittenIntoATerminatingNamespace(t *testing.T) {
-	h := harness.Alone(t).Test
-	h.Namespace("platform")
-	staying, going := realConfigMap(h, h.Namespace("team-a"), "app"), realConfigMap(h, h.Namespace("team-b"), "app")
-	h.Apply(core("ConfigMap", "platform", "base", "", "data: {a: one}") + core("ConfigMap", "team-b", "brake", "finalizers: [example.com/brake]", "") +
-		stored("ClusterProjection", "", "${app}", `{namespaces: {names: ["${team}-*"]}, sources: [{namespace: ${platform}, name: base}], virtual: {name: app}, copy: {when: Always}}`))
-	definition := realClusterProjection(h, "${app}")
-	definition.awaitCopied(v1alpha1.ReasonCopied, "2 namespaces")
-
-	realNamespace(h, going.namespace).remove()
-	going.awaitGone()
-	realConfigMap(h, h.Name("platform"), "base").edit(`{"data": {"a": "two"}}`)
-	staying.awaitData("a", "two")
-	definition.awaitCopied(v1alpha1.ReasonCopied, "1 namespace")
-	realConfigMap(h, going.namespace, "brake").edit(`{"metadata": {"finalizers": null}}`)
-	realNamespace(h, going.namespace).awaitGone()
-	assert.Equal(t, []string{"patch"}, going.serverWrites())
-}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -138,15 +137,4 @@ func TestUnrelatedSecretsAreNeitherFetchedNorHeld(t *testing.T) {
 		require.Greater(t, metric(t, replica, "go_gc_cycles_total_gc_cycles_total"), collections)
 		assert.Less(t, metric(t, replica, "go_gc_heap_live_bytes")-held, float64(count*size/2))
 	})
-}
-
-// metric reads a replica's metric that has no labels.
-func metric(t require.TestingT, replica *harness.Client, name string) float64 {
-	response, err := replica.TryDo(http.MethodGet, "/metrics", nil)
-	require.NoError(t, err)
-	line := regexp.MustCompile(`(?m)^` + name + ` (.*)$`).FindStringSubmatch(response.Body)
-	require.NotNil(t, line, "there is no metric %s", name)
-	value, err := strconv.ParseFloat(line[1], 64)
-	require.NoError(t, err)
-	return value
 }

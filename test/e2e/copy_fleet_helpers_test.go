@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
+	"github.com/kubemirage/kubemirage/test/e2e/harness"
+)
+
+// copyFleet is many namespaces with one ClusterProjection's copies.
+type copyFleet struct {
+	h          *harness.Test
+	names      []string
+	definition realObject
+}
+
+func newCopyFleet(h *harness.Test, size int) *copyFleet {
+	f := &copyFleet{h: h, definition: realClusterProjection(h, "${fleet}")}
+	for i := range size {
+		f.names = append(f.names, h.Namespace(fmt.Sprintf("fleet-%03d", i)))
+	}
+	h.Apply(stored("ClusterProjection", "", "${fleet}", `{namespaces: {names: ["${fleet}-*"]}, sources: [{inline: {a: one}}], copy: {when: Always}}`) +
+		stored("ClusterProjection", "", "${urgent}", `{namespaces: {names: ["${fleet}-*"]}, sources: [{inline: {a: b}}], copy: {when: OnDemand}}`))
+	f.definition.awaitCopied(v1alpha1.ReasonCopied, fmt.Sprint(size, " namespaces"))
+	return f
+}
+
+func (f *copyFleet) selection() metav1.ListOptions {
+	return metav1.ListOptions{FieldSelector: "metadata.name=" + f.definition.name}
+}
+
+func (f *copyFleet) copies() []corev1.ConfigMap {
+	list, err := f.h.Kube.CoreV1().ConfigMaps("").List(f.h.T.Context(), f.selection())
+	require.NoError(f.h.T, err)
+	return list.Items
+}
+
+// watch starts with an event for each copy that exists, and those are skipped.
+func (f *copyFleet) watch() watch.Interface {
+	options := f.selection()
+	options.TimeoutSeconds = new(int64(harness.Patience / time.Second))
+	events, err := f.h.Kube.CoreV1().ConfigMaps("").Watch(f.h.T.Context(), options)
+	require.NoError(f.h.T, err)
+	for range f.names {
+		require.Equal(f.h.T, watch.Added, (<-events.ResultChan()).Type)
+	}
+	return events
+}
+
+func (f *copyFleet) checkRollout() {
+	h, t := f.h, f.h.T
+	realClusterProjection(h, "${urgent}").awaitCopied(v1alpha1.ReasonCopied)
+	events := f.watch()
+	defer events.Stop()
+	began := time.Now()
+	f.definition.edit(`{"spec": {"sources": [{"inline": {"b": "two"}}]}}`)
+	for i := range f.names {
+		// No copy is ever missing, or holds anything but the old content or the new.
+		event := <-events.ResultChan()
+		require.Equal(t, watch.Modified, event.Type)
+		require.Equal(t, map[string]string{"b": "two"}, event.Object.(*corev1.ConfigMap).Data)
+		if i == 0 {
+			h.Apply(workloadUsing("DaemonSet", "fleet-099", "user", h.Name("urgent")))
+		}
+	}
+	assert.Greater(t, time.Since(began), 3*time.Second, "100 copies came faster than 25 a second")
+
+	realConfigMap(h, f.names[99], h.Name("urgent")).awaitData("a", "b")
+	writes := slices.DeleteFunc(h.ServerWrites(), func(write harness.Write) bool {
+		return write.ObjectRef.Resource != "configmaps" || write.Time.Before(began)
+	})
+	assert.Equal(t, f.definition.name, writes[len(writes)-1].ObjectRef.Name, "the on-demand copy waited for the rollout")
+}
+
+// A failure in all namespaces is one short message, and no line in the log for each.
+func (f *copyFleet) checkFailureEverywhere() {
+	h, t := f.h, f.h.T
+	f.definition.edit(`{"spec": {"copy": {"kind": "Secret"}}}`)
+	message := f.definition.awaitCopied(v1alpha1.ReasonCopyRejected, "fails in 100 namespaces; in ${fleet-000}: ")
+	assert.Less(t, len(message), 300)
+	assert.Less(t, strings.Count(h.ServerLogs(), h.Name("fleet-0")), 10)
+	assert.Len(t, f.copies(), len(f.names), "copies went although their successors failed")
+	f.definition.edit(`{"spec": {"copy": {"kind": null}}}`)
+	f.definition.awaitCopied(v1alpha1.ReasonCopied)
+}
+
+// removeHalf ends the match, with a policy that holds the server up halfway through the copies.
+func (f *copyFleet) removeHalf() {
+	h := f.h
+	h.Apply(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: "${brake}"}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [DELETE], resourceNames: ["${fleet}"]}]
+  validations: [{expression: "request.namespace < '${fleet-050}'", message: held}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: "${brake}"}
+spec: {policyName: "${brake}", validationActions: [Deny]}`)
+	h.Eventually(func(t *assert.CollectT) {
+		err := h.Kube.CoreV1().ConfigMaps(f.names[99]).Delete(h.T.Context(), f.definition.name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
+		assert.ErrorContains(t, err, "held")
+	})
+	f.definition.edit(`{"spec": {"namespaces": {"names": ["nowhere"]}}}`)
+	f.definition.awaitCopied(v1alpha1.ReasonCopyRejected, "refuses to remove it", "held")
+	h.Eventually(func(t *assert.CollectT) { assert.Len(t, f.copies(), 50) })
+}
