@@ -23,21 +23,25 @@ func TestWatcherThatStopsReadingIsEnded(t *testing.T) {
 	h := harness.New(t)
 	// Together they are more than the client's 4 MiB window and the server's buffers hold.
 	const objects, size = 48, 256 << 10
-	team := h.Namespace("team")
+	// The kind is this test's own, so that the server's count of its watches is too.
+	team, g := h.Namespace("team"), newOwnGroup(h, "pets")
+	g.serve(onlyCats)
 	for i := range objects {
-		h.Apply(stored("Projection", "team", fmt.Sprint("p", i), `{sources: [{name: base}], virtual: {kind: VirtualResource}}`))
+		h.Apply(g.project("Cat", fmt.Sprint("p", i), `{name: base}`))
 	}
 	h.Apply(core("ConfigMap", "team", "base", "", "data: {v: "+strings.Repeat("x", size)+"}"))
 	h.AwaitReason(harness.Projections, team, fmt.Sprint("p", objects-1), "Served")
 
-	replica, url := h.Replicas()[0], collectionPath(harness.VirtualResources, team)+"?watch=true"
+	replica, url := h.Replicas()[0], collectionPath(g.resource("v1alpha1", "cats"), team)+"?watch=true"
 	stalled, healthy := replica.Watch(url), replica.Watch(url, "Accept", acceptMetadata)
 	for range objects {
 		require.Equal(t, watch.Added, healthy.Next().Type)
 	}
 
-	// Reading would end the stall, so there is nothing to wait for but the server's 15 seconds.
-	time.Sleep(30 * time.Second)
+	// Reading would end the stall, so only the metric can tell that the server has given up.
+	h.Eventually(func(t *assert.CollectT) {
+		assert.Equal(t, 1, metricOf(replica, `kubemirage_watchers\{group="`+g.name+`",resource="cats"\}`))
+	})
 	events := stalled.Rest()
 	require.Less(t, len(events), objects)
 	assertExpired(t, events[len(events)-1])
