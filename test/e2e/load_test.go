@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -55,7 +54,6 @@ func TestDefinitionFailingEverywhereStaysSmall(t *testing.T) {
 	const namespaces = 200
 	name := h.Name("everywhere")
 	h.Apply(stored("ClusterProjection", "", name, `{namespaces: {names: ["${ID}-*"]}, sources: [{name: absent}]}`))
-	began := time.Now()
 	for i := range namespaces {
 		h.Namespace(strconv.Itoa(i))
 	}
@@ -71,15 +69,16 @@ func TestDefinitionFailingEverywhereStaysSmall(t *testing.T) {
 	})
 	assert.Contains(t, h.AwaitReason(harness.ClusterProjections, "", name, "SourceNotFound").Message, "200 of 200")
 
-	// Events are writes too. A status is written at most once a second, besides attempts that meet a conflict.
-	written := 0
-	for _, write := range writesAbout(h, began) {
-		if write.ResponseStatus.Code != http.StatusConflict {
-			written++
+	// The status controller's own test checks how often a status is written.
+	h.Eventually(func(t *assert.CollectT) {
+		var others []string
+		for _, write := range writesAbout(h, time.Time{}) {
+			if write.ObjectRef.Subresource != "status" {
+				others = append(others, write.Verb+" "+write.ObjectRef.Resource)
+			}
 		}
-	}
-	assert.Positive(t, written)
-	assert.LessOrEqual(t, written, 2+int(time.Since(began).Seconds()))
+		assert.Equal(t, []string{"create events"}, others)
+	})
 	assert.Less(t, strings.Count(h.ServerLogs(), h.ID), 10)
 }
 

@@ -1,0 +1,81 @@
+package status_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubemirage/kubemirage/internal/controller/status"
+	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/internal/source"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
+	"github.com/kubemirage/kubemirage/pkg/generated/clientset/versioned/fake"
+)
+
+// noSources is enough for definitions whose sources are all inline.
+type noSources struct{ engine.Sources }
+
+func (noSources) Link() source.LinkState      { return source.LinkState{Loaded: true, Current: true} }
+func (noSources) Retain(sets.Set[source.Ref]) {}
+
+func (noSources) Find(input.Kind, input.Query) ([]*input.Meta, error) { return nil, nil }
+
+func TestAStatusIsWrittenAtMostOnceASecondAndOnlyWhenItChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// Versions count from 2026, and synctest's clock starts in 2000.
+		time.Sleep(time.Until(time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)))
+		definition := &v1alpha1.ClusterProjection{}
+		require.NoError(t, yaml.UnmarshalStrict([]byte(`{metadata: {name: app, uid: one, generation: 1},
+  spec: {namespaces: {names: ["team-*"]}, sources: [{inline: {a: b}}]}}`), definition))
+		client := fake.NewSimpleClientset(definition)
+		writes := func() (count int) {
+			for _, action := range client.Actions() {
+				if action.GetVerb() != "list" && action.GetVerb() != "watch" && action.GetVerb() != "get" {
+					count++
+				}
+			}
+			return count
+		}
+		e := engine.New(engine.Config{Sources: noSources{}, HashKey: []byte("key"), Limits: engine.Limits{Projections: 1, Bytes: 1 << 20}})
+		e.SetKinds(nil)
+		e.SetDefinition(resolve.FromClusterProjection(definition))
+
+		events := record.NewFakeRecorder(100)
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer stop()
+		running.Go(func() { e.Run(ctx) })
+		running.Go(func() { status.Run(ctx, e.Results, client, events) })
+
+		// Each namespace changes the status, twenty times a second for ten seconds.
+		const namespaces = 200
+		for i := range namespaces {
+			e.SetNamespace(input.NewNamespace(&metav1.ObjectMeta{Name: fmt.Sprint("team-", i)}))
+			time.Sleep(50 * time.Millisecond)
+		}
+		assert.LessOrEqual(t, writes(), 10)
+
+		time.Sleep(2 * time.Second)
+		stored, err := client.KubemirageV1alpha1().ClusterProjections().Get(ctx, "app", metav1.GetOptions{})
+		require.NoError(t, err)
+		assert.EqualValues(t, namespaces, stored.Status.Served)
+
+		client.ClearActions()
+		time.Sleep(time.Hour)
+		assert.Zero(t, writes())
+		assert.Empty(t, events.Events)
+	})
+}
