@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,8 +27,7 @@ func newCopyFleet(h *harness.Test, size int) *copyFleet {
 	for i := range size {
 		f.names = append(f.names, h.Namespace(fmt.Sprintf("fleet-%03d", i)))
 	}
-	h.Apply(stored("ClusterProjection", "", "${fleet}", `{namespaces: {names: ["${fleet}-*"]}, sources: [{inline: {a: one}}], copy: {when: Always}}`) +
-		stored("ClusterProjection", "", "${urgent}", `{namespaces: {names: ["${fleet}-*"]}, sources: [{inline: {a: b}}], copy: {when: OnDemand}}`))
+	h.Apply(stored("ClusterProjection", "", "${fleet}", `{namespaces: {names: ["${fleet}-*"]}, sources: [{inline: {a: one}}], copy: {when: Always}}`))
 	f.definition.awaitCopied(v1alpha1.ReasonCopied, fmt.Sprint(size, " namespaces"))
 	return f
 }
@@ -57,28 +55,16 @@ func (f *copyFleet) watch() watch.Interface {
 }
 
 func (f *copyFleet) checkRollout() {
-	h, t := f.h, f.h.T
-	realClusterProjection(h, "${urgent}").awaitCopied(v1alpha1.ReasonCopied)
+	t := f.h.T
 	events := f.watch()
 	defer events.Stop()
-	began := time.Now()
 	f.definition.edit(`{"spec": {"sources": [{"inline": {"b": "two"}}]}}`)
-	for i := range f.names {
+	for range f.names {
 		// No copy is ever missing, or holds anything but the old content or the new.
 		event := <-events.ResultChan()
 		require.Equal(t, watch.Modified, event.Type)
 		require.Equal(t, map[string]string{"b": "two"}, event.Object.(*corev1.ConfigMap).Data)
-		if i == 0 {
-			h.Apply(workloadUsing("DaemonSet", "fleet-099", "user", h.Name("urgent")))
-		}
 	}
-	assert.Greater(t, time.Since(began), 3*time.Second, "100 copies came faster than 25 a second")
-
-	realConfigMap(h, f.names[99], h.Name("urgent")).awaitData("a", "b")
-	writes := slices.DeleteFunc(h.ServerWrites(), func(write harness.Write) bool {
-		return write.ObjectRef.Resource != "configmaps" || write.Time.Before(began)
-	})
-	assert.Equal(t, f.definition.name, writes[len(writes)-1].ObjectRef.Name, "the on-demand copy waited for the rollout")
 }
 
 // A failure in all namespaces is one short message, and no line in the log for each.

@@ -172,6 +172,10 @@ func (o realObject) awaitCopied(reason string, texts ...string) (message string)
 	return message
 }
 
+func (o realObject) statusOfCopied() metav1.ConditionStatus {
+	return meta.FindStatusCondition(statusOfDefinition(o.h.T, o.get()).Conditions, v1alpha1.ConditionCopied).Status
+}
+
 // awaitCopier has a copy made and updated in a test's namespace, so that the copier has had its turn at
 // what happened there before. It is for showing that nothing was written.
 func awaitCopier(h *harness.Test, namespace string) {

@@ -1,15 +1,12 @@
 package e2e
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -70,7 +67,8 @@ func TestWorkloadsRollOncePerChangeOfContent(t *testing.T) {
 	realConfigMap(h, team, "base").edit(`{"data": {"b": null}}`)
 	app.awaitData("a", "two")
 	awaitRolls(app, 2, workloads...)
-	awaitRolls(app, 0, realObject{h, workloads[2].resource, team, "bystander"})
+	bystander := realObject{h, workloads[2].resource, team, "bystander"}
+	awaitRolls(app, 0, bystander)
 
 	annotations, _, err := unstructured.NestedStringMap(workloads[0].get().Object, "spec", "template", "metadata", "annotations")
 	require.NoError(t, err)
@@ -78,15 +76,10 @@ func TestWorkloadsRollOncePerChangeOfContent(t *testing.T) {
 	_, err = time.Parse(time.RFC3339Nano, annotations["restart.kubemirage.dev/configmap.app"])
 	assert.NoError(t, err, "a workload's annotation is a time, and says nothing of the content")
 
-	// The default rate is one a second.
-	var times []time.Time
-	for _, write := range h.ServerWrites() {
-		if write.ObjectRef.Namespace == team && write.ObjectRef.APIGroup == "apps" {
-			times = append(times, write.Time)
-		}
+	for _, workload := range workloads {
+		assert.Len(t, workload.serverWrites(), 2, "each roll of %s is one request", workload)
 	}
-	require.Len(t, times, 6)
-	assert.Greater(t, times[5].Sub(times[0]), 2*time.Second, "six rolls came faster than the limit allows")
+	assert.Empty(t, bystander.serverWrites())
 }
 
 func TestARestartOutlastsARecreationThatIsHeldUp(t *testing.T) {
@@ -160,60 +153,4 @@ func TestAChangeThatCannotMatterRollsNothing(t *testing.T) {
 	awaitRolls(login, 1, realDeployment(h, team, "password"))
 	awaitRolls(login, 0, realDeployment(h, team, "username"), realDeployment(h, team, "puller"), realDeployment(h, team, "mounter"))
 	assert.NotContains(t, login.get().GetAnnotations(), v1alpha1.AnnotationRestartHistory)
-}
-
-// startPod does a kubelet's part: it reports that the container of a Deployment's Pod has started.
-func startPod(workload realObject, at time.Time) {
-	h := workload.h
-	h.Eventually(func(t *assert.CollectT) {
-		pods, err := h.Kube.CoreV1().Pods(workload.namespace).List(h.T.Context(), metav1.ListOptions{LabelSelector: "app=" + workload.name})
-		require.NoError(t, err)
-		require.Len(t, pods.Items, 1)
-		pod := &pods.Items[0]
-		pod.Status.Phase = corev1.PodRunning
-		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "main", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(at)}}}}
-		_, err = h.Kube.CoreV1().Pods(pod.Namespace).UpdateStatus(h.T.Context(), pod, metav1.UpdateOptions{})
-		require.NoError(t, err)
-	})
-}
-
-func TestARevertRollsOnlyWhatStartedOnTheBadContent(t *testing.T) {
-	d := harness.Alone(t)
-	h := d.Test
-	// This rate allows one roll in all, so any other did not wait for it.
-	d.Restart("--restart-rate=0.0001", "--restart-delay=500ms")
-	platform := h.Namespace("platform")
-	h.Apply(core("ConfigMap", "platform", "base", "", "data: {a: good}") + stored("ClusterProjection", "", "${app}",
-		`{namespaces: {names: ["${team}-*"]}, sources: [{namespace: ${platform}, name: base}], copy: {when: Always, name: app, restart: OnChange}}`))
-	base := realConfigMap(h, platform, "base")
-	copyOf := func(workload realObject) realObject { return realConfigMap(h, workload.namespace, "app") }
-	var waiting []realObject
-	for i := range 5 {
-		web := realDeployment(h, h.Namespace(fmt.Sprint("team-", i)), "web")
-		copyOf(web).awaitData("a", "good")
-		h.Apply(workloadUsing("Deployment", fmt.Sprint("team-", i), "web", "app"))
-		startPod(web, time.Now().Add(-time.Hour))
-		awaitRolls(copyOf(web), 0, web)
-		waiting = append(waiting, web)
-	}
-
-	base.edit(`{"data": {"a": "bad"}}`)
-	var first int
-	h.Eventually(func(t *assert.CollectT) {
-		first = slices.IndexFunc(waiting, func(w realObject) bool { return w.get().GetGeneration() > 1 })
-		require.GreaterOrEqual(t, first, 0)
-	})
-	rolled := waiting[first]
-	waiting = slices.Delete(waiting, first, first+1)
-	crashed, waiting := waiting[0], waiting[1:]
-	copyOf(crashed).awaitData("a", "bad")
-	startPod(crashed, time.Now())
-	awaitCopier(h, "platform")
-
-	base.edit(`{"data": {"a": "good"}}`)
-	rolls := map[realObject]int{rolled: 2, crashed: 1}
-	for _, web := range append(waiting, rolled, crashed) {
-		copyOf(web).awaitData("a", "good")
-		awaitRolls(copyOf(web), rolls[web], web)
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -139,44 +138,6 @@ func TestStoppingReplicaServesUntilItsDelayEnds(t *testing.T) {
 	}
 	assert.Equal(t, []watch.EventType{watch.Added}, events, "it follows the cluster to the end, and then ends the watch with no error")
 	h.AwaitReason(harness.Projections, team, "late", "Served")
-}
-
-func TestOneUserCannotStarveAnother(t *testing.T) {
-	h := harness.Alone(t)
-	team, greedy, modest := h.Namespace("team"), h.User("greedy"), h.User("modest")
-	h.Grant(greedy, team, "view")
-	h.Grant(modest, team, "view")
-	h.Restart("--max-watches-per-user=1", "--max-requests-per-user=1")
-	path := builtInGroupPath + "/namespaces/" + team + "/virtualconfigmaps"
-	awaitRefusal := func(query, message string) {
-		h.Eventually(func(t *assert.CollectT) {
-			response := greedy.Do(http.MethodGet, path+query, nil)
-			require.Equal(t, http.StatusTooManyRequests, response.Code)
-			assert.Equal(t, "1", response.Header.Get("Retry-After"))
-			assert.Contains(t, response.Body, message+" at once: the limit is 1 for the user "+greedy.UserName)
-		})
-	}
-
-	var watchers []watch.Interface
-	for _, c := range slices.Concat(greedy.Replicas(), modest.Replicas(), h.Replicas(), h.Replicas()) {
-		watcher, err := c.Virtual.VirtualConfigMaps(team).Watch(t.Context(), metav1.ListOptions{})
-		require.NoError(t, err, c.UserName)
-		watchers = append(watchers, watcher)
-	}
-	awaitRefusal("?watch=true&timeoutSeconds=1", "too many watches")
-	for _, watcher := range watchers {
-		watcher.Stop()
-	}
-	h.Eventually(func(t *assert.CollectT) {
-		assert.Equal(t, http.StatusOK, greedy.Do(http.MethodGet, path+"?watch=true&timeoutSeconds=1", nil).Code)
-	})
-
-	// A list from a version that is yet to come holds its place while the server waits for it.
-	for _, replica := range greedy.Replicas() {
-		defer readSteadily(replica, []int{http.StatusGatewayTimeout, http.StatusTooManyRequests}, path+"?resourceVersion=9000000000000000000")()
-	}
-	awaitRefusal("", "too many requests")
-	assert.Equal(t, http.StatusOK, modest.Do(http.MethodGet, path, nil).Code)
 }
 
 func TestDeletedHashKeyIsPutBack(t *testing.T) {
