@@ -25,12 +25,13 @@ func TestAMistypedSelectorDeletesNoCopyThatIsInUse(t *testing.T) {
 	definition.awaitCopied(v1alpha1.ReasonCopied, "3 namespaces")
 	first := a.get()
 
+	edited := time.Now().Truncate(time.Second)
 	definition.edit(`{"spec": {"namespaces": {"selector": {"matchLabels": {"tier": "${typo}"}}}, "sources": [{"inline": {"v": "two"}}]}}`)
 	definition.awaitCopied(v1alpha1.ReasonCopyHeld, "3 copies")
 	stored := a.awaitAnnotation(v1alpha1.AnnotationHeldUntil)
 	deadline, err := time.Parse(time.RFC3339, stored)
 	require.NoError(t, err)
-	assert.WithinDuration(t, time.Now().Add(24*time.Hour), deadline, 10*time.Minute)
+	assert.WithinRange(t, deadline.Add(-24*time.Hour), edited, time.Now(), "the hold begins after the edit, and lasts a day")
 	assert.Contains(t, a.awaitEvent("Warning", v1alpha1.ReasonCopyHeld, "no longer matches this namespace"), stored)
 	a.awaitData("v", "one")
 
