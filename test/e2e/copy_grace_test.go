@@ -13,19 +13,30 @@ import (
 	"github.com/kubemirage/kubemirage/test/e2e/harness"
 )
 
-// No definition here is OnDemand, so that the server knows of references only by asking.
-func TestCopiesWhenAGraceIsOver(t *testing.T) {
+const shortCopyGrace = "--copy-grace=2s"
+
+// The parts share one test, since each restart of the server is costly.
+func TestCopiesWithAShortGrace(t *testing.T) {
 	d := harness.Alone(t)
-	d.Restart("--copy-grace=2s")
-	together(d.Test, map[string]func(*harness.Test){
-		"a source is mistyped":             checkHoldWithoutWatches,
-		"a definition is pruned":           checkOrphans,
-		"a Share is narrowed":              checkNarrowedShare,
-		"a share ends under a held copy":   checkConsentEndsAHold,
-		"a match of a search fails":        checkAMatchsFailureKeepsCopies,
-		"a source goes and comes back":     checkASourceThatComesBack,
-		"a definition goes and comes back": checkADefinitionThatComesBack,
+	// What earlier tests left would keep Pods and Secrets watched, and some parts need them not to be.
+	d.Kubectl("delete", "projections", "--all", "--all-namespaces", "--wait=false")
+	d.Restart(shortCopyGrace)
+	t.Run("a new leader takes over the holds", func(t *testing.T) { checkHoldsUnderANewLeader(&harness.Disruptor{Test: d.Sub(t)}) })
+
+	// No definition here is OnDemand, so that the server knows of references only by asking.
+	checkIdleObjects(d.Test, func() {
+		together(d.Test, map[string]func(*harness.Test){
+			"a source is mistyped":             checkHoldWithoutWatches,
+			"a definition is pruned":           checkOrphans,
+			"a Share is narrowed":              checkNarrowedShare,
+			"a share ends under a held copy":   checkConsentEndsAHold,
+			"a match of a search fails":        checkAMatchsFailureKeepsCopies,
+			"a source goes and comes back":     checkASourceThatComesBack,
+			"a definition goes and comes back": checkADefinitionThatComesBack,
+			"a namespace is terminating":       checkTerminatingNamespace,
+		})
 	})
+	t.Run("idle copies on demand outlive failures", func(t *testing.T) { checkIdleCopiesOnDemand(d.Sub(t)) })
 }
 
 func checkHoldWithoutWatches(h *harness.Test) {
@@ -192,37 +203,6 @@ func checkAMatchsFailureKeepsCopies(h *harness.Test) {
 	}
 }
 
-func TestHoldsUnderANewLeader(t *testing.T) {
-	d := harness.Alone(t)
-	h := d.Test
-	d.Restart("--copy-grace=1s")
-	team := h.Namespace("team")
-	for name, policy := range map[string]string{"limited": "Delete", "orphan": "WhenUnused"} {
-		h.Apply(workloadWith("team", name, withEnvFrom("{secretRef: {name: "+name+"}}")))
-		h.Apply(stored("Projection", "team", name, `{sources: [{inline: {a: b}}], virtual: {kind: VirtualSecret}, copy: {when: Always, deletionPolicy: `+policy+`}}`))
-		realProjection(h, team, name).awaitCopied(v1alpha1.ReasonCopied)
-	}
-	limited, orphan := realSecret(h, team, "limited"), realSecret(h, team, "orphan")
-	realProjection(h, team, "limited").edit(`{"spec": {"copy": null}}`)
-	realProjection(h, team, "orphan").remove()
-	limited.awaitAnnotation(v1alpha1.AnnotationHeldUntil)
-	orphan.awaitAnnotation(v1alpha1.AnnotationHeldUntil)
-
-	// The deadline is read from the copy, and this one has passed.
-	d.KillAndRelease()
-	limited.edit(`{"metadata": {"annotations": {"` + v1alpha1.AnnotationHeldUntil + `": "2026-01-01T00:00:00Z"}}}`)
-	d.Start(harness.All, "--copy-grace=1s")
-	limited.awaitGone()
-	limited.awaitEvent("Warning", v1alpha1.ReasonCopyDeleted, "its hold has run out")
-	orphan.awaitData("a", "b")
-
-	// No definition is left that would have Secrets watched.
-	d.KillAndRelease()
-	h.Kubectl("delete", "-n", team, "projection/limited", "deployment/orphan", "--cascade=foreground")
-	d.Start(harness.All, "--copy-grace=1s")
-	orphan.awaitGone()
-}
-
 // A share by annotation ends with its source, so the copy goes although it is in use.
 func checkASourceThatComesBack(h *harness.Test) {
 	platform, team := h.Namespace("back-db"), h.Namespace("back")
@@ -257,4 +237,33 @@ func checkADefinitionThatComesBack(h *harness.Test) {
 		app.awaitGone()
 		web.await(func(t *assert.CollectT, object *unstructured.Unstructured) { assert.Len(t, object.GetLabels(), 1) })
 	}
+}
+
+func checkHoldsUnderANewLeader(d *harness.Disruptor) {
+	h := d.Test
+	team := h.Namespace("leader")
+	for name, policy := range map[string]string{"limited": "Delete", "orphan": "WhenUnused"} {
+		h.Apply(workloadWith("leader", name, withEnvFrom("{secretRef: {name: "+name+"}}")))
+		h.Apply(stored("Projection", "leader", name, `{sources: [{inline: {a: b}}], virtual: {kind: VirtualSecret}, copy: {when: Always, deletionPolicy: `+policy+`}}`))
+		realProjection(h, team, name).awaitCopied(v1alpha1.ReasonCopied)
+	}
+	limited, orphan := realSecret(h, team, "limited"), realSecret(h, team, "orphan")
+	realProjection(h, team, "limited").edit(`{"spec": {"copy": null}}`)
+	realProjection(h, team, "orphan").remove()
+	limited.awaitAnnotation(v1alpha1.AnnotationHeldUntil)
+	orphan.awaitAnnotation(v1alpha1.AnnotationHeldUntil)
+
+	// The deadline is read from the copy, and this one has passed.
+	d.KillAndRelease()
+	limited.edit(`{"metadata": {"annotations": {"` + v1alpha1.AnnotationHeldUntil + `": "2026-01-01T00:00:00Z"}}}`)
+	d.Start(harness.All, shortCopyGrace)
+	limited.awaitGone()
+	limited.awaitEvent("Warning", v1alpha1.ReasonCopyDeleted, "its hold has run out")
+	orphan.awaitData("a", "b")
+
+	// No definition is left that would have Secrets watched.
+	d.KillAndRelease()
+	h.Kubectl("delete", "-n", team, "projection/limited", "deployment/orphan", "--cascade=foreground")
+	d.Start(harness.All, shortCopyGrace)
+	orphan.awaitGone()
 }

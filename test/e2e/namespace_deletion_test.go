@@ -45,12 +45,11 @@ func TestNamespaceDeletionCompletes(t *testing.T) {
 	}
 }
 
-// It runs alone, since a namespace's deletion backs off each time it meets a group that another test has just added.
-func TestNothingIsWrittenIntoATerminatingNamespace(t *testing.T) {
-	h := harness.Alone(t).Test
+// No test may add a group meanwhile, since a namespace's deletion backs off each time it meets a new one.
+func checkTerminatingNamespace(h *harness.Test) {
 	h.Namespace("platform")
 	staying, going := realConfigMap(h, h.Namespace("team-a"), "app"), realConfigMap(h, h.Namespace("team-b"), "app")
-	h.Apply(core("ConfigMap", "platform", "base", "", "data: {a: one}") + core("ConfigMap", "team-b", "brake", "finalizers: [example.com/brake]", "") +
+	h.Apply(core("ConfigMap", "platform", "base", "", "data: {a: one}") + core("ConfigMap", "team-b", "blocker", "finalizers: [example.com/blocker]", "") +
 		stored("ClusterProjection", "", "${app}", `{namespaces: {names: ["${team}-*"]}, sources: [{namespace: ${platform}, name: base}], virtual: {name: app}, copy: {when: Always}}`))
 	definition := realClusterProjection(h, "${app}")
 	definition.awaitCopied(v1alpha1.ReasonCopied, "2 namespaces")
@@ -60,7 +59,7 @@ func TestNothingIsWrittenIntoATerminatingNamespace(t *testing.T) {
 	realConfigMap(h, h.Name("platform"), "base").edit(`{"data": {"a": "two"}}`)
 	staying.awaitData("a", "two")
 	definition.awaitCopied(v1alpha1.ReasonCopied, "1 namespace")
-	realConfigMap(h, going.namespace, "brake").edit(`{"metadata": {"finalizers": null}}`)
+	realConfigMap(h, going.namespace, "blocker").edit(`{"metadata": {"finalizers": null}}`)
 	realNamespace(h, going.namespace).awaitGone()
-	assert.Equal(t, []string{"patch"}, going.serverWrites())
+	assert.Equal(h.T, []string{"patch"}, going.serverWrites(), "only the first copy is written")
 }
