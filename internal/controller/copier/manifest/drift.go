@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -14,17 +15,19 @@ import (
 // dataFields hold a ConfigMap's or Secret's keys.
 var dataFields = []string{"data", "binaryData"}
 
+// restartMarks come and go while the content stays the same, so they are never drift.
+var restartMarks = fieldpath.NewSet(
+	fieldpath.MakePathOrDie(v1alpha1.AnnotationRestartPending), fieldpath.MakePathOrDie(v1alpha1.AnnotationRestartHistory))
+
 // IsAppliedTo reports whether an apply would leave a stored object as it is.
 func (m *Manifest) IsAppliedTo(live *unstructured.Unstructured) bool {
-	applied := appliedFields(live.GetManagedFields())
-	metadata := applied.child("metadata")
-	delete(metadata.child("annotations"), "f:"+v1alpha1.AnnotationRestartPending)
-	delete(metadata.child("annotations"), "f:"+v1alpha1.AnnotationRestartHistory)
+	metadata := under(appliedFields(live.GetManagedFields()), "metadata")
+	annotations := under(metadata, "annotations").Difference(restartMarks)
 	owners := slices.DeleteFunc(live.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return !IsDefinition(owner) })
 	return covers(live.Object, m.content) &&
-		hasExactly(live.GetLabels(), m.labels, metadata.child("labels")) &&
-		hasExactly(live.GetAnnotations(), m.annotations, metadata.child("annotations")) &&
-		(m.owner == nil && len(metadata.child("ownerReferences")) == 0 || m.owner != nil && slices.Contains(owners, *m.owner))
+		hasExactly(live.GetLabels(), m.labels, under(metadata, "labels")) &&
+		hasExactly(live.GetAnnotations(), m.annotations, annotations) &&
+		(m.owner == nil && under(metadata, "ownerReferences").Empty() || m.owner != nil && slices.Contains(owners, *m.owner))
 }
 
 // IsDefinition reports whether an owner is a Projection or ClusterProjection.
@@ -33,17 +36,15 @@ func IsDefinition(owner metav1.OwnerReference) bool {
 }
 
 // hasExactly reports whether live has all that is wanted, and nothing else that an earlier apply set.
-func hasExactly(live, wanted map[string]string, applied fields) bool {
+func hasExactly(live, wanted map[string]string, applied *fieldpath.Set) bool {
+	keys := fieldpath.NewSet()
 	for key, value := range wanted {
 		if stored, present := live[key]; !present || stored != value {
 			return false
 		}
+		keys.Members.Insert(fieldpath.FieldNameElement(key))
 	}
-	for key := range wanted {
-		delete(applied, "f:"+key)
-	}
-	delete(applied, ".")
-	return len(applied) == 0
+	return applied.Difference(keys).Empty()
 }
 
 // covers allows the stored value more fields than are wanted, since the API adds defaults.
@@ -67,7 +68,7 @@ func covers(stored, wanted any) bool {
 }
 
 // Prune returns a JSON patch that removes what others have added to the content, which an apply leaves
-// in place; or nil if there is nothing. It must follow the apply, whose answer stored is.
+// in place; or nil if there is nothing. stored must be the object that the apply returned.
 func (m *Manifest) Prune(stored metav1.Object) ([]byte, error) {
 	entries := stored.GetManagedFields()
 	if !slices.ContainsFunc(entries, isForeign) {
@@ -84,7 +85,7 @@ func (m *Manifest) Prune(stored metav1.Object) ([]byte, error) {
 		}
 		owned, adds := parseFields(entry), false
 		for _, field := range governed {
-			if owned.child(field).exceeds(applied.child(field)) {
+			if exceeds(under(owned, field), under(applied, field)) {
 				surplus[field], adds = true, true
 			}
 		}
@@ -119,35 +120,37 @@ func isForeign(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Subresource == "" && (entry.Manager != FieldManager || entry.Operation != metav1.ManagedFieldsOperationApply)
 }
 
-// fields is a node of an entry of managedFields.
-type fields map[string]fields
-
-func parseFields(entry metav1.ManagedFieldsEntry) (parsed fields) {
-	if entry.FieldsV1 == nil {
-		return nil
+func parseFields(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	fields := fieldpath.NewSet()
+	if entry.FieldsV1 != nil {
+		// kube-apiserver stores only well-formed entries.
+		_ = fields.FromJSON(entry.FieldsV1.GetRawReader())
 	}
-	// kube-apiserver stores only well-formed entries.
-	raw, _ := entry.FieldsV1.MarshalJSON()
-	_ = json.Unmarshal(raw, &parsed)
-	return parsed
+	return fields
 }
 
-func appliedFields(entries []metav1.ManagedFieldsEntry) fields {
+// appliedFields are those that the server's last apply set.
+func appliedFields(entries []metav1.ManagedFieldsEntry) *fieldpath.Set {
 	for _, entry := range entries {
-		if entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" {
+		if entry.Subresource == "" && !isForeign(entry) {
 			return parseFields(entry)
 		}
 	}
-	return nil
+	return fieldpath.NewSet()
 }
 
-func (f fields) child(name string) fields { return f["f:"+name] }
+func under(fields *fieldpath.Set, name string) *fieldpath.Set {
+	return fields.WithPrefix(fieldpath.FieldNameElement(name))
+}
 
-func (f fields) exceeds(other fields) bool {
-	for key, below := range f {
-		if same, shared := other[key]; key != "." && (!shared || below.exceeds(same)) {
-			return true
+// exceeds reports whether owned has a field that is neither applied, nor the parent of one that is.
+func exceeds(owned, applied *fieldpath.Set) (found bool) {
+	owned.Difference(applied).Iterate(func(path fieldpath.Path) {
+		below := applied
+		for _, element := range path {
+			below = below.WithPrefix(element)
 		}
-	}
-	return false
+		found = found || below.Empty()
+	})
+	return found
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
@@ -110,5 +111,22 @@ func TestPruneRemovesOnlyAdditionsToTheContent(t *testing.T) {
 		assert.JSONEq(t, `[{"op": "replace", "path": "/metadata/resourceVersion", "value": "7"},
 			{"op": "replace", "path": "/metadata/managedFields", "value": `+string(own)+`},
 			{"op": "add", "path": "/spec", "value": {"size": 1}}]`, string(patch))
+	}
+}
+
+func TestOwningTheParentOfAnAppliedFieldAddsNothing(t *testing.T) {
+	parse := func(text string) *fieldpath.Set {
+		return parseFields(metav1.ManagedFieldsEntry{FieldsV1: metav1.NewFieldsV1(text)})
+	}
+	applied := parse(`{"f:limits": {"f:cpu": {}}, "f:ports": {"k:{\"port\":80}": {".": {}, "f:port": {}}}}`)
+	for owned, want := range map[string]bool{
+		`{"f:limits": {}}`:                                 false,
+		`{"f:limits": {".": {}, "f:cpu": {}}}`:             false,
+		`{"f:limits": {"f:memory": {}}}`:                   true,
+		`{"f:limits": {"f:cpu": {"f:deeper": {}}}}`:        true,
+		`{"f:ports": {"k:{\"port\":80}": {"f:port": {}}}}`: false,
+		`{"f:ports": {"k:{\"port\":81}": {}}}`:             true,
+	} {
+		assert.Equal(t, want, exceeds(parse(owned), applied), owned)
 	}
 }
