@@ -42,6 +42,8 @@ type controller struct {
 	results   results
 	sources   sources
 	migration Migration
+	// isDenied reports whether the server lacks a right.
+	isDenied func(right) bool
 
 	plans     *planner
 	copies    *copyCache
@@ -66,6 +68,7 @@ func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, e
 		Clients: clients, options: options, key: key, results: e, sources: e, migration: migration,
 		memories: newMemories(), urgent: newCopyQueue(), bulk: newCopyQueue(),
 	}
+	c.isDenied = reviewRights(ctx, clients.typed.AuthorizationV1().SelfSubjectAccessReviews())
 	if options.CopyRate > 0 {
 		c.copyRate = rate.NewLimiter(rate.Limit(options.CopyRate), 1)
 	}

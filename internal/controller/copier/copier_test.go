@@ -47,7 +47,7 @@ func TestRefusalOfASecretQuotesNothing(t *testing.T) {
 		apierrors.NewBadRequest("hunter2"),
 		apierrors.NewInternalError(errors.New("hunter2")),
 	} {
-		refusal := refusalOf(err, "write", secrets, true)
+		refusal := refusalOf(err, "write", secrets, true, denying())
 		require.NotNil(t, refusal, err)
 		assert.Equal(t, v1alpha1.ReasonCopyRejected, refusal.Reason)
 		assert.NotContains(t, refusal.Message+work.KindOfError(err), "hunter2")
@@ -62,7 +62,7 @@ func TestPassingErrorsAreNoRefusals(t *testing.T) {
 		nil, work.ErrNotYet, errors.New("connection refused"), terminating,
 		apierrors.NewConflict(secrets, "app", errors.New("modified")), apierrors.NewTooManyRequests("later", 1), apierrors.NewTimeoutError("late", 1),
 	} {
-		assert.Nil(t, refusalOf(err, "write", secrets, false), err)
+		assert.Nil(t, refusalOf(err, "write", secrets, false, denying()), err)
 	}
 }
 
@@ -115,7 +115,7 @@ func TestTheCopiedCondition(t *testing.T) {
 }
 
 func TestACopyThatIsASecretQuotesNoRefusalWhateverItsSources(t *testing.T) {
-	refused, err := outcomeOfWrite(input.Secrets, apierrors.NewBadRequest("it holds hunter2"))
+	refused, err := outcomeOfWrite(input.Secrets, apierrors.NewBadRequest("it holds hunter2"), denying())
 	require.Error(t, err)
 	assert.NotContains(t, refused.failure.Message, "hunter2")
 }

@@ -42,14 +42,14 @@ func (o outcome) isForbidden() bool {
 }
 
 // outcomeOfWrite returns nil for an error that is no verdict on the copy. Its error is nil unless a retry can help.
-func outcomeOfWrite(kind input.Kind, err error) (*outcome, error) {
+func outcomeOfWrite(kind input.Kind, err error, isDenied func(right) bool) (*outcome, error) {
 	if err == nil {
 		return &outcome{state: copied}, nil
 	}
 	if verdict, isFinal := errors.AsType[final](err); isFinal {
 		return &outcome{state: failed, failure: verdict.Failure}, nil
 	}
-	if refusal := refusalOf(err, "write", kind.GroupResource(), kind == input.Secrets); refusal != nil {
+	if refusal := refusalOf(err, "write", kind.GroupResource(), kind == input.Secrets, isDenied); refusal != nil {
 		return &outcome{state: refused, failure: refusal}, err
 	}
 	return nil, err

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -44,19 +44,23 @@ func statusOf(err error) metav1.Status {
 	return metav1.Status{}
 }
 
-// The messages of RBAC, and of the admission plugins whose wording is known to hold no value.
-var (
-	deniedVerb = regexp.MustCompile(`is forbidden: User "[^"]*" cannot (\w+) resource`)
-	// An apply is authorized as a patch, and then as a create if there is no object.
-	deniedCreate = regexp.MustCompile(`is forbidden: ?$`)
-	deniedGrant  = regexp.MustCompile(`attempting to grant RBAC permissions not currently held`)
-	deniedOwner  = regexp.MustCompile(`cannot set an ownerRef on a resource you can't delete`)
-	overQuota    = regexp.MustCompile(`is forbidden: exceeded quota: `)
-)
+// verbsFor lists the verbs that each purpose needs, with the main one first.
+var verbsFor = map[string][]string{
+	// An apply is authorized as a patch, and as a create if there is no object. An owner reference can need delete.
+	"write":   {"patch", "create", "get", "delete"},
+	"remove":  {"delete", "patch", "get"},
+	"restart": {"patch"},
+}
 
-// refusalOf turns the answer to a request into a failure, or nil if it is no verdict on the request.
+// rightsToGrant are what RBAC asks of a writer who lacks some of the rights that the object grants.
+var rightsToGrant = map[schema.GroupResource][]right{
+	rbacv1.Resource("roles"):        {{"escalate", rbacv1.Resource("roles")}},
+	rbacv1.Resource("rolebindings"): {{"bind", rbacv1.Resource("clusterroles")}, {"bind", rbacv1.Resource("roles")}},
+}
+
+// refusalOf turns the answer to a request into a failure, or nil if the error says nothing about the request itself.
 // For a secret object it quotes nothing, since validation and webhooks can repeat values.
-func refusalOf(err error, purpose string, resource schema.GroupResource, isSecret bool) *resolve.Failure {
+func refusalOf(err error, purpose string, resource schema.GroupResource, isSecret bool, isDenied func(right) bool) *resolve.Failure {
 	if own, isOwn := errors.AsType[*resolve.Failure](err); isOwn {
 		return own
 	}
@@ -65,20 +69,18 @@ func refusalOf(err error, purpose string, resource schema.GroupResource, isSecre
 	case 0, http.StatusUnauthorized, http.StatusConflict, http.StatusTooManyRequests, http.StatusGatewayTimeout:
 		return nil
 	case http.StatusForbidden:
-		switch verb := deniedVerb.FindStringSubmatch(status.Message); {
-		case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 			return nil
-		case verb != nil:
-			return mayNot(verb[1], resource)
-		case deniedCreate.MatchString(status.Message):
-			return mayNot("create", resource)
-		case deniedOwner.MatchString(status.Message):
-			return mayNot("delete", resource)
-		case deniedGrant.MatchString(status.Message):
-			return forbidden("the server may not grant what the copy would; give it the verb bind on the role, or escalate on roles, " +
-				`in a ClusterRole labelled kubemirage.dev/aggregate-to-server: "true"`)
-		case overQuota.MatchString(status.Message):
+		}
+		// A quota's refusal has no status cause, so only its text tells it apart.
+		if strings.Contains(status.Message, "is forbidden: exceeded quota: ") {
 			return rejected("the namespace's quota allows no more %s; raise it, or delete some", resource)
+		}
+		// RBAC gives details and no cause. An admission policy gives a cause, and a webhook as a rule no details.
+		if status.Details != nil && len(status.Details.Causes) == 0 {
+			if failure := missingRight(purpose, resource, isDenied); failure != nil {
+				return failure
+			}
 		}
 	}
 	if !isSecret {
@@ -86,6 +88,20 @@ func refusalOf(err error, purpose string, resource schema.GroupResource, isSecre
 	}
 	return rejected("the cluster refuses to %s it: %d %s%s; the message is withheld, as it may hold secret data",
 		purpose, status.Code, http.StatusText(int(status.Code)), blamedFields(status))
+}
+
+// missingRight returns nil if the server has every right that a purpose needs.
+func missingRight(purpose string, resource schema.GroupResource, isDenied func(right) bool) *resolve.Failure {
+	for _, verb := range verbsFor[purpose] {
+		if isDenied(right{verb, resource}) {
+			return mayNot(verb, resource)
+		}
+	}
+	if purpose == "write" && slices.ContainsFunc(rightsToGrant[resource], isDenied) {
+		return forbidden("the server may not grant what the copy would; give it the verb bind on the role, or escalate on roles, " +
+			`in a ClusterRole labelled kubemirage.dev/aggregate-to-server: "true"`)
+	}
+	return nil
 }
 
 func mayNot(verb string, resources ...schema.GroupResource) *resolve.Failure {

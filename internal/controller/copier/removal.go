@@ -41,7 +41,7 @@ func (r removal) carryOut(ctx context.Context, d decision.Decision) (err error) 
 	if apierrors.IsNotFound(err) {
 		err = nil
 	}
-	refusal := refusalOf(err, purpose, r.watch.kind.GroupResource(), r.watch.kind == input.Secrets)
+	refusal := refusalOf(err, purpose, r.watch.kind.GroupResource(), r.watch.kind == input.Secrets, r.isDenied)
 	r.reporter.report(task{copyKey: r.copyKey}, r.existing.markedBy, refusal, err)
 	return err
 }

@@ -52,13 +52,13 @@ func (r pendingRestarts) End(ctx context.Context, c restart.Copy) error {
 	if apierrors.IsNotFound(err) {
 		return nil
 	} else if watch := r.copies.of(key.kind); watch != nil {
-		r.fail(key, refusalOf(err, "write", watch.kind.GroupResource(), watch.kind == input.Secrets))
+		r.fail(key, refusalOf(err, "write", watch.kind.GroupResource(), watch.kind == input.Secrets, r.isDenied))
 	}
 	return err
 }
 
 func (r pendingRestarts) Refused(c restart.Copy, workloads schema.GroupResource, err error) {
-	r.fail(keyOfReference(c.Namespace, c.Reference), refusalOf(err, "restart", workloads, false))
+	r.fail(keyOfReference(c.Namespace, c.Reference), refusalOf(err, "restart", workloads, false, r.isDenied))
 }
 
 // fail reports a refusal, if there is one, until the copy's marks are gone.

@@ -74,7 +74,7 @@ func (s *copySync) prepareWrite(by *claim) (action, error) {
 // conclude notes how the write ended, and returns the error that says when to try again.
 func (w *write) conclude(err error) error {
 	p := w.claim.plan
-	next, err := outcomeOfWrite(p.kind, err)
+	next, err := outcomeOfWrite(p.kind, err, w.isDenied)
 	if next == nil {
 		return err
 	}
