@@ -49,8 +49,9 @@ type kindCache struct {
 func newKindCache(c *Cache, kind input.Kind, link *link) *kindCache {
 	k := &kindCache{
 		kind: kind, cache: c, link: link,
-		fetches: workqueue.NewTypedRateLimitingQueue(
-			workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](50*time.Millisecond, 2*time.Second)),
+		fetches: workqueue.NewTypedRateLimitingQueueWithConfig(
+			workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](50*time.Millisecond, 2*time.Second),
+			workqueue.TypedRateLimitingQueueConfig[cache.ObjectName]{Name: "source_fetches"}),
 		err:      input.ErrPending,
 		metas:    map[string]map[string]*input.Meta{},
 		payloads: map[cache.ObjectName]*payload{},

@@ -124,7 +124,7 @@ func (k *kindCache) fetchNext(ctx context.Context) bool {
 	object, err := k.fetch(ctx, name)
 	switch {
 	case ctx.Err() != nil:
-		return false
+		return true // drains the queue, or workqueue_depth would count its items for good
 	case err == nil:
 		k.fetches.Forget(name)
 	default:

@@ -13,12 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	apiregistrationclient "k8s.io/kube-aggregator/pkg/client/clientset_generated/clientset/typed/apiregistration/v1"
 
 	"github.com/kubemirage/kubemirage/internal/catalog"
-	"github.com/kubemirage/kubemirage/internal/metrics"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	client "github.com/kubemirage/kubemirage/pkg/generated/clientset/versioned/typed/kubemirage/v1alpha1"
 )
 
@@ -68,41 +67,21 @@ func (c *Controller) Run(ctx context.Context) {
 		return
 	}
 	c.rollouts = map[string]*rollout{}
-	queue := workqueue.NewTypedRateLimitingQueueWithConfig(
-		workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, 10*time.Second),
-		workqueue.TypedRateLimitingQueueConfig[string]{Name: "apiservice"})
-	context.AfterFunc(ctx, queue.ShutDown)
+	queue := work.NewQueue[string](work.APIService, "groups")
 	defer c.catalog.Observe(queue.Add)()
 
 	var running sync.WaitGroup
-	for range workers {
-		running.Go(func() {
-			for c.work(ctx, queue) {
-			}
-		})
-	}
-	running.Wait()
-}
-
-func (c *Controller) work(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) bool {
-	name, shutDown := queue.Get()
-	if shutDown || ctx.Err() != nil {
-		return false
-	}
-	defer queue.Done(name)
-
-	requeueAfter, err := c.reconcile(ctx, name)
-	metrics.ReconcilesOf("apiservice").Count(err)
-	if requeueAfter > 0 {
-		queue.AddAfter(name, requeueAfter)
-	}
-	if err == nil {
-		queue.Forget(name)
-	} else if ctx.Err() == nil {
-		klog.FromContext(ctx).Error(err, "Cannot register a VirtualGroup; will retry", "group", name)
-		queue.AddRateLimited(name)
-	}
-	return true
+	defer running.Wait()
+	work.Serve(ctx, &running, workers, queue, func(ctx context.Context, name string) error {
+		requeueAfter, err := c.reconcile(ctx, name)
+		if requeueAfter > 0 {
+			queue.AddAfter(name, requeueAfter)
+		}
+		if work.IsFailure(ctx, err) {
+			klog.FromContext(ctx).Error(err, "Cannot register a VirtualGroup; will retry", "group", name)
+		}
+		return err
+	})
 }
 
 // reconcile returns how soon it must run again even if nothing changes, or 0.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
@@ -66,7 +66,7 @@ func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, e
 
 	c := &controller{
 		Clients: clients, options: options, key: key, results: e, sources: e, migration: migration,
-		memories: newMemories(), urgent: newCopyQueue(), bulk: newCopyQueue(),
+		memories: newMemories(), urgent: newCopyQueue("urgent"), bulk: newCopyQueue("bulk"),
 	}
 	c.isDenied = reviewRights(ctx, clients.typed.AuthorizationV1().SelfSubjectAccessReviews())
 	if options.CopyRate > 0 {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -21,7 +21,7 @@ import (
 )
 
 func TestLanesTakeTurns(t *testing.T) {
-	queue := newCopyQueue()
+	queue := newCopyQueue("bulk")
 	defer queue.ShutDown()
 	for i := range 3 {
 		queue.Add(itemFor(engine.Key{Name: "team"}, copyKey{name: fmt.Sprint("rollout-", i)}))

@@ -12,7 +12,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 

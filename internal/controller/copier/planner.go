@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -34,7 +34,7 @@ type planner struct {
 }
 
 func newPlanner(r results, migration Migration, options Options, changed func(key engine.Key, last, next *plan)) *planner {
-	return &planner{results: r, migration: migration, options: options, changed: changed, queue: work.NewQueue[engine.Key](), plans: map[engine.Key]*plan{}, claims: claimIndex{}}
+	return &planner{results: r, migration: migration, options: options, changed: changed, queue: work.NewQueue[engine.Key](work.Copier, "plans"), plans: map[engine.Key]*plan{}, claims: claimIndex{}}
 }
 
 // sync replaces a definition's plan if its intent has changed.

@@ -3,7 +3,7 @@ package copier
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
 )
@@ -38,4 +38,6 @@ func itemFor(definition engine.Key, key copyKey) item {
 
 type copyQueue = work.Queue[item]
 
-func newCopyQueue() copyQueue { return work.NewFairQueue(func(next item) string { return next.lane }) }
+func newCopyQueue(name string) copyQueue {
+	return work.NewFairQueue(work.Copier, name, func(next item) string { return next.lane })
+}

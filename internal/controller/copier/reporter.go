@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
@@ -36,7 +36,7 @@ type reporter struct {
 func newReporter(e results, client metadata.Interface, events record.EventRecorder, plans *planner, copies *copyCache, consumers *demand.Consumers) *reporter {
 	return &reporter{
 		results: e, metadata: client, events: events, plans: plans, copies: copies, consumers: consumers,
-		queue: work.NewQueue[engine.Key](), resting: utilcache.NewExpiring(), faults: map[task]fault{},
+		queue: work.NewQueue[engine.Key](work.Copier, "reports"), resting: utilcache.NewExpiring(), faults: map[task]fault{},
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
-	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )

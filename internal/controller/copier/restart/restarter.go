@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/klog/v2"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/work"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
@@ -73,8 +73,8 @@ type Restarter struct {
 // New returns a Restarter that does nothing until it is started.
 func New(config Config) *Restarter {
 	r := &Restarter{
-		Config: config, reviews: work.NewQueue[string](),
-		turns: work.NewFairQueue(func(w workloadKey) string { return w.namespace }),
+		Config: config, reviews: work.NewQueue[string](work.Copier, "restart_reviews"),
+		turns: work.NewFairQueue(work.Copier, "restarts", func(w workloadKey) string { return w.namespace }),
 	}
 	r.due = dueWorkloads{
 		byNamespace: map[string]map[workloadKey]dueWorkload{}, rollouts: map[string]*rollout{}, rolloutEnded: r.reviews.Add,

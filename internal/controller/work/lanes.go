@@ -1,13 +1,8 @@
 package work
 
-import "k8s.io/client-go/util/workqueue"
-
 // NewFairQueue returns a queue whose lanes take turns, so that a long lane slows only itself.
-func NewFairQueue[T comparable](laneOf func(T) string) Queue[T] {
-	fair := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[T]{Queue: &lanes[T]{laneOf: laneOf, waiting: map[string][]T{}}})
-	return workqueue.NewTypedRateLimitingQueueWithConfig(backoff[T](), workqueue.TypedRateLimitingQueueConfig[T]{
-		DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[T]{Queue: fair}),
-	})
+func NewFairQueue[T comparable](controller Controller, name string, laneOf func(T) string) Queue[T] {
+	return newQueue[T](controller, name, &lanes[T]{laneOf: laneOf, waiting: map[string][]T{}})
 }
 
 // lanes is the storage of a fair queue.
