@@ -69,6 +69,7 @@ linters:
           - {pkg: net/http, desc: pure packages do no I/O}
           - {pkg: os, desc: pure packages do no I/O}
           - {pkg: github.com/kubemirage/kubemirage/pkg/generated, desc: pure packages never talk to a cluster}
+          - {pkg: github.com/kubemirage/kubemirage/internal/informer, desc: pure packages never talk to a cluster}
           - {pkg: github.com/kubemirage/kubemirage/internal/source, desc: sources arrive through a lookup}
           - {pkg: github.com/kubemirage/kubemirage/internal/engine, desc: the engine calls the pure packages}
           - {pkg: github.com/kubemirage/kubemirage/internal/controller, desc: controllers come after the engine}
@@ -96,7 +97,7 @@ linters:
           - {pkg: github.com/kubemirage/kubemirage/internal/compat, desc: the core knows nothing of other tools}
         source:
           list-mode: lax
-          files: ["**/internal/source/**", "**/internal/engine/store/**", "!$test"]
+          files: ["**/internal/informer/**", "**/internal/source/**", "**/internal/engine/store/**", "!$test"]
           deny:
           - {pkg: github.com/kubemirage/kubemirage/internal/engine, desc: the engine reads sources and fills the store}
           - {pkg: github.com/kubemirage/kubemirage/internal/controller, desc: controllers come after the engine}

@@ -56,7 +56,7 @@ func (c *Catalog) Run(ctx context.Context) {
 	if !c.cluster.start(ctx) {
 		return
 	}
-	c.pending = sets.New(c.cluster.groups.GetStore().ListKeys()...)
+	c.pending = sets.New(c.cluster.groupNames()...)
 	timeout := loadTimeout
 	if len(c.pending) == 0 {
 		timeout = 0

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,6 +22,7 @@ type fixture struct {
 	*Catalog
 	t         *testing.T
 	published [][]*Group
+	version   int
 }
 
 func newFixture(t *testing.T, objects ...runtime.Object) *fixture {
@@ -35,14 +37,16 @@ func newFixture(t *testing.T, objects ...runtime.Object) *fixture {
 
 func (f *fixture) put(objects ...runtime.Object) {
 	for _, object := range objects {
-		informer := f.cluster.crds
+		store := f.cluster.crds.Store()
 		switch object.(type) {
 		case *v1alpha1.VirtualGroup:
-			informer = f.cluster.groups
+			store = f.cluster.groups.Store()
 		case *apiregistrationv1.APIService:
-			informer = f.cluster.apiServices
+			store = f.cluster.apiServices.Store()
 		}
-		require.NoError(f.t, informer.GetStore().Add(object))
+		f.version++
+		object.(metav1.Object).SetResourceVersion(strconv.Itoa(f.version))
+		require.NoError(f.t, store.Add(object))
 	}
 }
 

@@ -1,32 +1,30 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	aggregator "k8s.io/kube-aggregator/pkg/client/clientset_generated/clientset"
-	apiserviceinformers "k8s.io/kube-aggregator/pkg/client/informers/externalversions/apiregistration/v1"
 
-	"github.com/kubemirage/kubemirage/internal/source"
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	"github.com/kubemirage/kubemirage/pkg/generated/clientset/versioned"
 )
 
-const byGroup = "group"
-
-// cluster caches what decisions are made from.
+// cluster caches what decisions are made from. APIServices and CRDs are indexed by group.
 type cluster struct {
-	reference                 string
-	groups, apiServices, crds cache.SharedIndexInformer
+	reference   string
+	groups      *informer.Informer[v1alpha1.VirtualGroup]
+	apiServices *informer.Informer[apiregistrationv1.APIService]
+	// crds holds only names.
+	crds *informer.Informer[string]
 }
 
 // newCluster calls changed with the name of each group that an event affects.
@@ -43,23 +41,20 @@ func newCluster(config *rest.Config, reference string, changed func(group string
 	if err != nil {
 		return nil, err
 	}
-	crdResource := apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
-	groupResource := v1alpha1.Resource("virtualgroups")
-	groups := cache.NewListWatchFromClient(kubemirage.KubemirageV1alpha1().RESTClient(), groupResource.Resource, metav1.NamespaceAll, fields.Everything())
-	c := &cluster{
-		reference:   reference,
-		groups:      cache.NewSharedIndexInformer(source.EmptyWithoutCRD(groups, partial, groupResource), &v1alpha1.VirtualGroup{}, 0, nil),
-		apiServices: apiserviceinformers.NewAPIServiceInformer(registration, 0, cache.Indexers{byGroup: indexByGroup}),
-		crds:        metadatainformer.NewFilteredMetadataInformer(partial, crdResource, "", 0, cache.Indexers{byGroup: indexByGroup}, nil).Informer(),
-	}
-	if err := c.crds.SetTransform(keepName); err != nil {
-		return nil, err
-	}
+	c := &cluster{reference: reference}
 
-	for informer, onChange := range map[cache.SharedIndexInformer]func(name string){
-		c.groups: changed,
-		c.crds:   func(name string) { changed(groupOf(name)) },
-		c.apiServices: func(name string) {
+	groups := v1alpha1.Resource("virtualgroups")
+	c.groups = informer.New(informer.Config[v1alpha1.VirtualGroup]{
+		Resource: groups, ListWatch: informer.EmptyWithoutCRD(kubemirage.KubemirageV1alpha1().RESTClient(), partial, groups), Example: &v1alpha1.VirtualGroup{},
+		Changed: func(before, after *v1alpha1.VirtualGroup, _ bool) { changed(cmp.Or(after, before).Name) },
+	})
+
+	c.apiServices = informer.New(informer.Config[apiregistrationv1.APIService]{
+		Resource: apiregistrationv1.Resource("apiservices"), ListWatch: informer.ListWatch(registration.ApiregistrationV1().APIServices()),
+		Example: &apiregistrationv1.APIService{},
+		Index:   func(service *apiregistrationv1.APIService) []string { return []string{groupOf(service.Name)} },
+		Changed: func(before, after *apiregistrationv1.APIService, _ bool) {
+			name := cmp.Or(after, before).Name
 			changed(groupOf(name))
 			if name == reference {
 				for _, group := range c.knownGroups() {
@@ -67,58 +62,61 @@ func newCluster(config *rest.Config, reference string, changed func(group string
 				}
 			}
 		},
-	} {
-		if _, err := informer.AddEventHandler(onAnyChange(onChange)); err != nil {
-			return nil, err
-		}
-	}
+	})
+
+	crds := informer.ForMetadata(partial, informer.CRDs, metav1.NamespaceAll, func(crd metav1.Object) *string { return new(crd.GetName()) })
+	crds.Index = func(name *string) []string { return []string{groupOf(*name)} }
+	crds.Changed = func(before, after *string, _ bool) { changed(groupOf(*cmp.Or(after, before))) }
+	c.crds = informer.New(crds)
 	return c, nil
 }
 
 // start returns true once the caches are full.
 func (c *cluster) start(ctx context.Context) bool {
-	go c.groups.RunWithContext(ctx)
-	go c.apiServices.RunWithContext(ctx)
-	go c.crds.RunWithContext(ctx)
-	return cache.WaitForCacheSync(ctx.Done(), c.groups.HasSynced, c.apiServices.HasSynced, c.crds.HasSynced)
+	go c.groups.Run(ctx)
+	go c.apiServices.Run(ctx)
+	go c.crds.Run(ctx)
+	return cache.WaitForCacheSync(ctx.Done(), c.groups.Synced, c.apiServices.Synced, c.crds.Synced)
 }
 
 // virtualGroup returns nil also for one that is being deleted, whose APIServices must go.
 func (c *cluster) virtualGroup(name string) *v1alpha1.VirtualGroup {
-	object, _, _ := c.groups.GetStore().GetByKey(name)
-	if group, ok := object.(*v1alpha1.VirtualGroup); ok && group.DeletionTimestamp == nil {
+	if group := c.groups.Get("", name); group != nil && group.DeletionTimestamp == nil {
 		return group
 	}
 	return nil
 }
 
 func (c *cluster) apiService(name string) *apiregistrationv1.APIService {
-	object, _, _ := c.apiServices.GetStore().GetByKey(name)
-	service, _ := object.(*apiregistrationv1.APIService)
-	return service
+	return c.apiServices.Get("", name)
 }
 
 // apiServicesOf is sorted by name.
 func (c *cluster) apiServicesOf(group string) []*apiregistrationv1.APIService {
-	objects, _ := c.apiServices.GetIndexer().ByIndex(byGroup, group)
-	services := make([]*apiregistrationv1.APIService, len(objects))
-	for i, object := range objects {
-		services[i] = object.(*apiregistrationv1.APIService)
-	}
+	services := c.apiServices.Indexed(group)
 	slices.SortFunc(services, func(a, b *apiregistrationv1.APIService) int { return strings.Compare(a.Name, b.Name) })
 	return services
 }
 
-func (c *cluster) crdNames(group string) []string {
-	names, _ := c.crds.GetIndexer().IndexKeys(byGroup, group)
+func (c *cluster) crdNames(group string) (names []string) {
+	for _, name := range c.crds.Indexed(group) {
+		names = append(names, *name)
+	}
+	return names
+}
+
+func (c *cluster) groupNames() (names []string) {
+	for _, group := range c.groups.List() {
+		names = append(names, group.Name)
+	}
 	return names
 }
 
 // knownGroups are those with a VirtualGroup or a clone. A name may come twice.
 func (c *cluster) knownGroups() []string {
-	names := c.groups.GetStore().ListKeys()
-	for _, object := range c.apiServices.GetStore().List() {
-		if service := object.(*apiregistrationv1.APIService); IsClone(service) {
+	names := c.groupNames()
+	for _, service := range c.apiServices.List() {
+		if IsClone(service) {
 			names = append(names, service.Spec.Group)
 		}
 	}
@@ -129,26 +127,4 @@ func (c *cluster) knownGroups() []string {
 func groupOf(name string) string {
 	_, group, _ := strings.Cut(name, ".")
 	return group
-}
-
-func indexByGroup(object any) ([]string, error) {
-	name, err := cache.MetaNamespaceKeyFunc(object)
-	return []string{groupOf(name)}, err
-}
-
-// keepName drops the rest of a CRD's metadata, where last-applied repeats its whole schema.
-func keepName(object any) (any, error) {
-	if crd, ok := object.(*metav1.PartialObjectMetadata); ok {
-		crd.ObjectMeta = metav1.ObjectMeta{Name: crd.Name, ResourceVersion: crd.ResourceVersion}
-	}
-	return object, nil
-}
-
-func onAnyChange(changed func(name string)) cache.ResourceEventHandler {
-	notify := func(object any) {
-		if name, err := cache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
-			changed(name)
-		}
-	}
-	return cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, object any) { notify(object) }}
 }

@@ -60,13 +60,13 @@ func (d *definition) isOverdue() bool {
 
 // caughtUp is a kind's store.CaughtUp.
 func (s *state) caughtUp(kind schema.GroupKind, namespace string, moment time.Time) bool {
-	link := s.inputs.sources.Link()
-	if !link.Current {
+	syncState := s.inputs.sources.SyncState()
+	if !syncState.Current {
 		return false
 	}
 	// What happened during an outage arrived only at its end.
-	if link.Since.After(moment) {
-		moment = link.Since
+	if syncState.Since.After(moment) {
+		moment = syncState.Since
 	}
 	s.RLock()
 	defer s.RUnlock()

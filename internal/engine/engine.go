@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -41,7 +42,7 @@ const (
 // Sources gives the engine stored objects; *source.Cache documents the methods.
 type Sources interface {
 	resolve.Stored
-	Link() source.LinkState
+	SyncState() informer.SyncState
 	Resource(resource schema.GroupResource) (input.Kind, bool, error)
 	Retain(used sets.Set[source.Ref])
 }
@@ -121,7 +122,7 @@ func (e *Engine) Run(ctx context.Context) {
 }
 
 func (e *Engine) hasInputs() bool {
-	return e.inputs.kindsKnown.Load() && e.inputs.sources.Link().Loaded && !slices.ContainsFunc(e.derivers, func(d Deriver) bool { return !d.Load() })
+	return e.inputs.kindsKnown.Load() && e.inputs.sources.SyncState().Loaded && !slices.ContainsFunc(e.derivers, func(d Deriver) bool { return !d.Load() })
 }
 
 // work runs one job, and returns false once the engine stops.
@@ -132,7 +133,7 @@ func (e *Engine) work(ctx context.Context) bool {
 		return false
 	}
 	defer queue.Done(lane)
-	if !poll(ctx, func() bool { return !e.inputs.sources.Link().Settling }) || ctx.Err() != nil {
+	if !poll(ctx, func() bool { return !e.inputs.sources.SyncState().Settling }) || ctx.Err() != nil {
 		return false
 	}
 	if j := e.state.startJob(lane); j != nil {

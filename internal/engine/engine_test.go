@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/engine/store"
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/internal/source"
@@ -161,11 +162,11 @@ func TestNothingIsRemovedWhileInputsReturnFromAnOutage(t *testing.T) {
 		r := c.start(roomy, 0)
 		i := c.inform(r, kinds.ConfigMap, store.Filter{})
 
-		r.sources.setLink(source.LinkState{Loaded: true, Settling: true})
+		r.sources.setSyncState(informer.SyncState{Loaded: true, Settling: true})
 		c.define("", "app", strings.Replace(layered, "base", "next", 1))
 		time.Sleep(3 * time.Second)
 		c.put(input.ConfigMaps, "platform", "next", `data: {level: warn}`)
-		r.sources.setLink(source.LinkState{Loaded: true, Current: true, Since: time.Now()})
+		r.sources.setSyncState(informer.SyncState{Loaded: true, Current: true, Since: time.Now()})
 		c.settle()
 		assert.Equal(c.t, []string{"MODIFIED team-0/app"}, i.take())
 	})
@@ -177,7 +178,7 @@ func TestAReplicaThatIsCutOffAsksForPatienceRatherThanARelist(t *testing.T) {
 		healthy, cut := c.start(roomy, 0), c.start(roomy, 0)
 		c.settle()
 		cut.lagging = true
-		cut.sources.setLink(source.LinkState{Loaded: true})
+		cut.sources.setSyncState(informer.SyncState{Loaded: true})
 		c.setNamespace("team-new", nil)
 		c.settle()
 		i := c.inform(healthy, kinds.ConfigMap, store.Filter{})
@@ -186,7 +187,7 @@ func TestAReplicaThatIsCutOffAsksForPatienceRatherThanARelist(t *testing.T) {
 		assert.True(c.t, apierrors.IsTooManyRequests(err), "got %v", err)
 
 		cut.catchUp()
-		cut.sources.setLink(source.LinkState{Loaded: true, Current: true, Since: time.Now()})
+		cut.sources.setSyncState(informer.SyncState{Loaded: true, Current: true, Since: time.Now()})
 		i.watch(cut)
 		c.settle()
 		assert.Len(c.t, i.state(), 2)
@@ -297,8 +298,8 @@ func TestANewKindIsNotDeniedBeforeItsDefinitionsAreResolved(t *testing.T) {
 		r := c.start(roomy, 0)
 		c.settle()
 
-		// Workers rest while the link settles.
-		r.sources.setLink(source.LinkState{Loaded: true, Settling: true})
+		// Workers rest while the syncState settles.
+		r.sources.setSyncState(informer.SyncState{Loaded: true, Settling: true})
 		kind := databaseKind(c.t, "*")
 		c.setKinds(kind)
 		_, getErr := r.Get(c.t.Context(), kind, "team", "main")
@@ -314,7 +315,7 @@ func TestOneNamespacesBacklogHoldsUpTheReadersOfAllOnlyForAWhile(t *testing.T) {
 		r := c.start(roomy, 0)
 		c.settle()
 		kind := databaseKind(c.t, "*")
-		r.sources.setLink(source.LinkState{Loaded: true, Settling: true})
+		r.sources.setSyncState(informer.SyncState{Loaded: true, Settling: true})
 		c.define("slow", "main", `{sources: [{inline: {host: db}}], virtual: {kind: Database, group: platform.example.com}}`)
 		c.setKinds(kind)
 		_, err := r.List(c.t.Context(), kind, store.ListOptions{})

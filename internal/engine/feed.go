@@ -1,19 +1,18 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/source"
@@ -21,64 +20,92 @@ import (
 	client "github.com/kubemirage/kubemirage/pkg/generated/clientset/versioned/typed/kubemirage/v1alpha1"
 )
 
-// Feed connects an engine to a cluster, and runs it and its source cache until the context ends.
-// The kubeconfigs of SourceClusters are in ownNamespace.
-func Feed(ctx context.Context, e *Engine, sources *source.Cache, config *rest.Config, ownNamespace string) error {
+// Feed connects an engine to a cluster. Its informers are a replica's only ones for these kinds: the
+// controllers read them too, and hear of their changes through Results.Subscribe.
+type Feed struct {
+	Projections        *informer.Informer[v1alpha1.Projection]
+	ClusterProjections *informer.Informer[v1alpha1.ClusterProjection]
+	Shares             *informer.Informer[v1alpha1.Share]
+	SourceClusters     *informer.Informer[v1alpha1.SourceCluster]
+
+	namespaces *informer.Informer[input.Namespace]
+	engine     *Engine
+	sources    *source.Cache
+	remotes    *remotes
+	stored     rest.Interface
+	metadata   metadata.Interface
+}
+
+// NewFeed returns a feed that does nothing until it is run. The kubeconfigs of SourceClusters are in ownNamespace.
+func NewFeed(e *Engine, sources *source.Cache, config *rest.Config, ownNamespace string) (*Feed, error) {
 	metadataClient, err := metadata.NewForConfig(config)
 	if err != nil {
-		return fmt.Errorf("making the client for namespaces: %w", err)
+		return nil, fmt.Errorf("making the client for namespaces: %w", err)
 	}
 	stored, err := client.NewForConfig(config)
 	if err != nil {
-		return fmt.Errorf("making the client for definitions: %w", err)
+		return nil, fmt.Errorf("making the client for definitions: %w", err)
 	}
 	core, err := corev1client.NewForConfig(config)
 	if err != nil {
-		return fmt.Errorf("making the client for kubeconfigs: %w", err)
+		return nil, fmt.Errorf("making the client for kubeconfigs: %w", err)
+	}
+	f := &Feed{
+		engine: e, sources: sources, stored: stored.RESTClient(), metadata: metadataClient,
+		remotes: &remotes{engine: e, secrets: core.Secrets(ownNamespace), byName: map[string]*remote{}},
 	}
 
-	namespaces := source.MetadataStream(metadataClient, corev1.SchemeGroupVersion.WithResource("namespaces"))
-	namespaces.Put = func(object metav1.Object) { e.SetNamespace(input.NewNamespace(object)) }
-	namespaces.Remove = func(name cache.ObjectName) { e.DeleteNamespace(name.Name) }
+	namespaces := informer.ForMetadata(metadataClient, corev1.SchemeGroupVersion.WithResource("namespaces"), metav1.NamespaceAll, input.NewNamespace)
+	namespaces.Group = sources.Informers()
+	namespaces.Changed = func(before, after *input.Namespace, _ bool) {
+		if after != nil {
+			e.SetNamespace(after)
+		} else {
+			e.DeleteNamespace(before.Name)
+		}
+	}
+	f.namespaces = informer.New(namespaces)
 
 	define := func(spec *resolve.Definition, object metav1.Object) {
 		e.SetDefinition(spec)
 		e.SetDebug(KeyOf(spec), object.GetAnnotations()[v1alpha1.AnnotationDebug] == "true")
 	}
-	projections := storedStream(stored, metadataClient, "projections", &v1alpha1.Projection{},
-		func(p *v1alpha1.Projection) { define(resolve.FromProjection(p), p) },
-		func(name cache.ObjectName) { e.DeleteDefinition(Key{KindProjection, name.Namespace, name.Name}) })
-	clusterProjections := storedStream(stored, metadataClient, "clusterprojections", &v1alpha1.ClusterProjection{},
-		func(p *v1alpha1.ClusterProjection) { define(resolve.FromClusterProjection(p), p) },
-		func(name cache.ObjectName) { e.DeleteDefinition(Key{KindClusterProjection, "", name.Name}) })
-	shares := storedStream(stored, metadataClient, "shares", &v1alpha1.Share{}, e.SetShare,
-		func(name cache.ObjectName) { e.DeleteShare(name.Namespace, name.Name) })
-
-	others := &remotes{ctx: ctx, engine: e, secrets: core.Secrets(ownNamespace), byName: map[string]*remote{}}
-	defer others.running.Wait()
-	clusters := storedStream(stored, metadataClient, "sourceclusters", &v1alpha1.SourceCluster{}, others.put, func(name cache.ObjectName) { others.remove(name.Name) })
-
-	var running sync.WaitGroup
-	running.Go(func() {
-		sources.Run(ctx, e.SourceChanged, namespaces, projections, clusterProjections, shares, clusters)
-	})
-	running.Go(func() { e.Run(ctx) })
-	running.Wait()
-	return nil
+	f.Projections = storedInformer(f, KindProjection, "projections",
+		func(p *v1alpha1.Projection) { define(resolve.FromProjection(p), p) }, e.DeleteDefinition)
+	f.ClusterProjections = storedInformer(f, KindClusterProjection, "clusterprojections",
+		func(p *v1alpha1.ClusterProjection) { define(resolve.FromClusterProjection(p), p) }, e.DeleteDefinition)
+	f.Shares = storedInformer(f, KindShare, "shares", e.SetShare, func(key Key) { e.DeleteShare(key.Namespace, key.Name) })
+	f.SourceClusters = storedInformer(f, KindSourceCluster, "sourceclusters", f.remotes.put, func(key Key) { f.remotes.remove(key.Name) })
+	return f, nil
 }
 
-func storedStream[T runtime.Object](stored *client.KubemirageV1alpha1Client, crds metadata.Interface, resource string, example T, put func(T), remove func(cache.ObjectName)) *source.Stream {
-	objects := cache.NewListWatchFromClient(stored.RESTClient(), resource, metav1.NamespaceAll, fields.Everything())
-	return &source.Stream{
-		Name:      v1alpha1.Resource(resource).String(),
-		ListWatch: source.EmptyWithoutCRD(objects, crds, v1alpha1.Resource(resource)),
-		Example:   example,
-		Put: func(object metav1.Object) {
-			if typed, ok := object.(T); ok {
-				object.SetManagedFields(nil)
-				put(typed)
+// Run runs the informers, the source cache and the engine until the context ends.
+func (f *Feed) Run(ctx context.Context) {
+	f.remotes.ctx = ctx
+	defer f.remotes.running.Wait()
+	f.sources.Run(ctx, f.engine.SourceChanged,
+		f.namespaces.Run, f.Projections.Run, f.ClusterProjections.Run, f.Shares.Run, f.SourceClusters.Run, f.engine.Run)
+}
+
+func storedInformer[T any, P interface {
+	*T
+	runtime.Object
+	metav1.Object
+}](f *Feed, kind, plural string, put func(*T), remove func(Key)) *informer.Informer[T] {
+	resource := v1alpha1.Resource(plural)
+	return informer.New(informer.Config[T]{
+		Resource: resource, ListWatch: informer.EmptyWithoutCRD(f.stored, f.metadata, resource), Example: P(new(T)), Group: f.sources.Informers(),
+		Changed: func(before, after *T, _ bool) {
+			object := P(cmp.Or(after, before))
+			key := Key{kind, object.GetNamespace(), object.GetName()}
+			if after == nil {
+				remove(key)
+				return
 			}
+			put(after)
+			f.engine.state.RLock()
+			defer f.engine.state.RUnlock()
+			f.engine.state.subscribers.notify(key)
 		},
-		Remove: remove,
-	}
+	})
 }

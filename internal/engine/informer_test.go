@@ -43,8 +43,8 @@ func (c *cluster) list(r *replica, kind *kinds.Kind, filter store.Filter) (snaps
 	return objects, page.ResourceVersion
 }
 
-// informer lists once and then follows events, as client-go's does. It fails the test on an event that does not fit.
-type informer struct {
+// watchClient lists once and then follows events, as client-go's does. It fails the test on an event that does not fit.
+type watchClient struct {
 	cluster *cluster
 	kind    *kinds.Kind
 	filter  store.Filter
@@ -58,8 +58,8 @@ type informer struct {
 	expired bool
 }
 
-func (c *cluster) inform(r *replica, kind *kinds.Kind, filter store.Filter) *informer {
-	i := &informer{cluster: c, kind: kind, filter: filter, stop: func() {}}
+func (c *cluster) inform(r *replica, kind *kinds.Kind, filter store.Filter) *watchClient {
+	i := &watchClient{cluster: c, kind: kind, filter: filter, stop: func() {}}
 	i.objects, i.version = c.list(r, kind, filter)
 	i.watch(r)
 	c.t.Cleanup(func() { i.stop() })
@@ -67,7 +67,7 @@ func (c *cluster) inform(r *replica, kind *kinds.Kind, filter store.Filter) *inf
 }
 
 // watch goes on from the last version, on any replica.
-func (i *informer) watch(r *replica) {
+func (i *watchClient) watch(r *replica) {
 	i.stop()
 	t := i.cluster.t
 	w, err := r.Watch(t.Context(), i.kind, store.WatchOptions{Filter: i.filter, ResourceVersion: i.version, Bookmarks: true})
@@ -80,7 +80,7 @@ func (i *informer) watch(r *replica) {
 	}
 }
 
-func (i *informer) follow(w *store.Watcher) {
+func (i *watchClient) follow(w *store.Watcher) {
 	var last store.Version
 	for {
 		event, err := w.Next(context.Background())
@@ -101,7 +101,7 @@ func (i *informer) follow(w *store.Watcher) {
 	}
 }
 
-func (i *informer) apply(event store.Event) {
+func (i *watchClient) apply(event store.Event) {
 	i.version = event.Version.String()
 	if event.Type == watch.Bookmark {
 		return
@@ -119,7 +119,7 @@ func (i *informer) apply(event store.Event) {
 	}
 }
 
-func (i *informer) state() snapshot {
+func (i *watchClient) state() snapshot {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	require.False(i.cluster.t, i.expired, "the watch ended with 410")
@@ -127,7 +127,7 @@ func (i *informer) state() snapshot {
 }
 
 // take returns the events since the last call.
-func (i *informer) take() []string {
+func (i *watchClient) take() []string {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	events := i.events

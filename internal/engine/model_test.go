@@ -73,7 +73,7 @@ type model struct {
 	*cluster
 	random    *rand.Rand
 	databases []*kinds.Kind
-	informers []*informer
+	informers []*watchClient
 	outcomes  map[string]int
 }
 

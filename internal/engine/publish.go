@@ -141,7 +141,7 @@ func (p *publisher) confirmRemoval(t task, r *resolution) bool {
 		d.waits.removals[name] = pendingRemoval{p.since, p.now, r}
 	case p.now.Sub(earlier.since) < confirmRemoval:
 		return false
-	case !p.state.inputs.sources.Link().Settling:
+	case !p.state.inputs.sources.SyncState().Settling:
 		return true
 	}
 	// It is new, or an outage began while the job ran.

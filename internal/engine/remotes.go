@@ -13,7 +13,7 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// remotes runs a source.Remote for each SourceCluster. One stream calls it, so it needs no lock.
+// remotes runs a source.Remote for each SourceCluster. One informer calls it, so it needs no lock.
 type remotes struct {
 	ctx     context.Context
 	engine  *Engine

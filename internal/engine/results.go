@@ -8,10 +8,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
-	"github.com/kubemirage/kubemirage/internal/source"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -39,8 +39,8 @@ func (r *Results) DefinitionKeys() []Key {
 	return slices.Collect(maps.Keys(r.state.definitions))
 }
 
-// Link says whether the engine's answers follow the cluster.
-func (r *Results) Link() source.LinkState { return r.inputs.sources.Link() }
+// SyncState says whether the engine's answers follow the cluster.
+func (r *Results) SyncState() informer.SyncState { return r.inputs.sources.SyncState() }
 
 // StoredKind looks a kind up in the cluster's discovery. An empty version means the preferred one.
 func (r *Results) StoredKind(kind schema.GroupVersionKind) (input.Kind, error) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/source"
 )
@@ -26,7 +27,7 @@ type memorySources struct {
 	mu         sync.Mutex
 	objects    map[objectKey]*input.Object
 	hasWidgets bool
-	link       source.LinkState
+	syncState  informer.SyncState
 	listed     time.Time
 	fetchTime  time.Duration
 	arrivals   map[*input.Object]time.Time
@@ -38,8 +39,8 @@ type memorySources struct {
 func newMemorySources(objects map[objectKey]*input.Object, hasWidgets bool, fetchTime time.Duration) *memorySources {
 	return &memorySources{
 		objects: objects, hasWidgets: hasWidgets, fetchTime: fetchTime,
-		link:     source.LinkState{Loaded: true, Current: true},
-		arrivals: map[*input.Object]time.Time{}, asked: map[objectKey]int{},
+		syncState: informer.SyncState{Loaded: true, Current: true},
+		arrivals:  map[*input.Object]time.Time{}, asked: map[objectKey]int{},
 	}
 }
 
@@ -66,10 +67,10 @@ func (s *memorySources) installWidgets(installed bool) {
 	s.changed(source.Change{})
 }
 
-func (s *memorySources) setLink(link source.LinkState) {
+func (s *memorySources) setSyncState(syncState informer.SyncState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.link = link
+	s.syncState = syncState
 }
 
 // takeAsked returns the requests for payloads since the last call.
@@ -80,10 +81,10 @@ func (s *memorySources) takeAsked() map[objectKey]int {
 	return maps.Clone(s.asked)
 }
 
-func (s *memorySources) Link() source.LinkState {
+func (s *memorySources) SyncState() informer.SyncState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.link
+	return s.syncState
 }
 
 func (s *memorySources) kinds() []input.Kind {

@@ -14,8 +14,8 @@ type subscriber struct {
 
 type subscribers map[*subscriber]bool
 
-// Subscribe has changed called whenever a definition's Report, a Share's check or a cluster's health
-// may differ. It is called under a lock, so it must do no more than queue the key.
+// Subscribe has changed called whenever a definition's Report, a Share's check, a cluster's health or an
+// object in the Feed may differ. It is called under a lock, so it must do no more than queue the key.
 func (r *Results) Subscribe(changed func(Key)) (cancel func()) {
 	return r.subscribe(&subscriber{changed: changed})
 }

@@ -73,6 +73,10 @@ func Run(ctx context.Context, o *Options) error {
 		ClusterName: o.ClusterName,
 		Limits:      engine.Limits{Projections: o.NamespaceProjections, Bytes: o.NamespaceBytes.Value()},
 	})
+	feed, err := engine.NewFeed(objects, sources, cluster, o.Namespace)
+	if err != nil {
+		return err
+	}
 	translator := compat.NewTranslator(o.Annotations, sources, objects)
 	if err := metrics.RegisterStats(objects.Results.Stats); err != nil {
 		return err
@@ -120,9 +124,9 @@ func Run(ctx context.Context, o *Options) error {
 	running, ctx := errgroup.WithContext(ctx)
 	whileServing, served := context.WithCancel(context.WithoutCancel(ctx))
 	defer served()
-	running.Go(func() error { return engine.Feed(whileServing, objects, sources, cluster, o.Namespace) })
+	running.Go(func() error { feed.Run(whileServing); return nil })
 	running.Go(func() error { groups.Run(whileServing); return nil })
-	running.Go(func() error { return hashkey.Keep(ctx, kube, o.Namespace, key) })
+	running.Go(func() error { hashkey.Keep(ctx, kube, o.Namespace, key); return nil })
 	running.Go(func() error { return leader.Run(ctx, cluster, o.Namespace, objects.Ready, together(writers)) })
 	running.Go(func() error { defer served(); return api.PrepareRun().RunWithContext(ctx) })
 	return running.Wait()
@@ -150,7 +154,7 @@ func addReadiness(api *genericapiserver.GenericAPIServer, objects *engine.Engine
 		if objects.Ready() {
 			return nil
 		}
-		return fmt.Errorf("waiting for the list of %s", cmp.Or(objects.Results.Link().Down, "namespaces, definitions and sources"))
+		return fmt.Errorf("waiting for the list of %s", cmp.Or(objects.Results.SyncState().Down, "namespaces, definitions and sources"))
 	}))
 }
 

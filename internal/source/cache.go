@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
@@ -41,7 +42,7 @@ type Cache struct {
 	metadata metadata.Interface
 	rest     rest.Interface
 	catalog  *catalog
-	link     *link
+	group    informer.Group
 	// These two are set for another cluster. namespaces, if any, are the only ones to read.
 	remote     *connection
 	namespaces []string
@@ -79,23 +80,23 @@ func newCache(config *rest.Config, httpClient *http.Client) (*Cache, error) {
 		metadata: metadataClient,
 		rest:     discoveryClient.RESTClient(),
 		catalog:  newCatalog(discoveryClient),
-		link:     newLink(),
 		kinds:    map[schema.GroupVersionKind]*kindCache{},
 	}, nil
 }
 
-// Run watches ConfigMaps, Secrets and the given streams, which together make up Link, and any kind
-// that is asked for. It calls changed, with no lock held, until the context ends.
-func (c *Cache) Run(ctx context.Context, changed func(Change), streams ...*Stream) {
+// Informers is the group of those that every definition needs: the cache's own for ConfigMaps and Secrets,
+// and any that join it before Run is called.
+func (c *Cache) Informers() *informer.Group { return &c.group }
+
+// Run watches ConfigMaps, Secrets and any kind that is asked for, and calls changed, with no lock held, until the
+// context ends. It also runs others, once its own informers are in the group, so that the group is not Loaded without them.
+func (c *Cache) Run(ctx context.Context, changed func(Change), others ...func(context.Context)) {
 	c.run(ctx, changed, func() {
-		for _, s := range streams {
-			c.link.track(s)
-		}
-		for _, k := range []*kindCache{c.addKind(input.ConfigMaps, c.link), c.addKind(input.Secrets, c.link)} {
+		for _, k := range []*kindCache{c.addKind(input.ConfigMaps, &c.group), c.addKind(input.Secrets, &c.group)} {
 			c.start(k.run)
 		}
-		for _, s := range append(streams, c.catalog.triggers(c.metadata)...) {
-			c.start(s.run)
+		for _, run := range append(others, c.catalog.triggers(c.metadata)...) {
+			c.start(run)
 		}
 		c.start(func(ctx context.Context) { c.catalog.run(ctx, refreshDelays, func() { changed(Change{}) }) })
 	})
@@ -129,16 +130,16 @@ func (c *Cache) answering() (since time.Time, answers bool) {
 	if c.remote != nil {
 		return c.remote.openSince()
 	}
-	link := c.link.state()
-	return link.Since, link.Current
+	state := c.SyncState()
+	return state.Since, state.Current
 }
 
 // inLocalOutage is true while a refusal proves nothing: a starting kube-apiserver refuses everyone
 // until it has loaded its roles.
-func (c *Cache) inLocalOutage() bool { return c.remote == nil && !c.link.state().Current }
+func (c *Cache) inLocalOutage() bool { return c.remote == nil && !c.SyncState().Current }
 
-// Link says whether ConfigMaps, Secrets and the streams given to Run are being followed.
-func (c *Cache) Link() LinkState { return c.link.state() }
+// SyncState is that of Informers.
+func (c *Cache) SyncState() informer.SyncState { return c.group.State() }
 
 // Kind looks a kind up. An empty version means the preferred one.
 func (c *Cache) Kind(kind schema.GroupVersionKind) (input.Kind, error) { return c.catalog.kind(kind) }
@@ -203,17 +204,17 @@ func (c *Cache) use(kind input.Kind) *kindCache {
 		// Its CRD was made again with another plural or scope.
 		k.stop()
 	}
-	var own *link
+	var own *informer.Group
 	if c.remote != nil {
-		own = newLink()
+		own = &informer.Group{}
 	}
 	k = c.addKind(kind, own)
 	k.stop = c.start(k.run)
 	return k
 }
 
-func (c *Cache) addKind(kind input.Kind, link *link) *kindCache {
-	k := newKindCache(c, kind, link)
+func (c *Cache) addKind(kind input.Kind, group *informer.Group) *kindCache {
+	k := newKindCache(c, kind, group)
 	k.asked.touch()
 	c.kinds[kind.GroupVersionKind] = k
 	return k

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2/ktesting"
 
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
@@ -131,19 +132,19 @@ func TestChangesDuringAnOutageArriveAfterIt(t *testing.T) {
 			}
 		})
 		assert.Equal(t, "1", load(t, c, input.ConfigMaps, "changed"))
-		assert.True(t, c.Link().Current)
+		assert.True(t, c.SyncState().Current)
 
 		server.disturb(answer(http.StatusServiceUnavailable, ""))
 		server.put("configmaps", "platform", "changed", "2")
 		server.put("configmaps", "platform", "changed", "3")
 		server.record(watch.Deleted, "configmaps", "platform", "deleted", "")
 		pass(time.Minute)
-		assert.Equal(t, LinkState{Loaded: true, Since: c.Link().Since, Down: "configmaps, secrets"}, c.Link())
+		assert.Equal(t, informer.SyncState{Loaded: true, Since: c.SyncState().Since, Down: "configmaps, secrets"}, c.SyncState())
 		assert.Equal(t, "1", load(t, c, input.ConfigMaps, "changed"))
 
 		server.disturb(nil)
 		pass(5 * time.Second)
-		assert.True(t, c.Link().Current)
+		assert.True(t, c.SyncState().Current)
 		assert.Equal(t, "3", load(t, c, input.ConfigMaps, "changed"))
 		assert.Equal(t, "absent", load(t, c, input.ConfigMaps, "deleted"))
 		for name, want := range map[string]bool{"changed": true, "deleted": false} {
@@ -271,7 +272,7 @@ func TestASlowConfigMapIsPendingAndNeverAFailure(t *testing.T) {
 	})
 }
 
-func TestAStreamThatKeepsComingAndGoingStopsHoldingUpTheRest(t *testing.T) {
+func TestAWatchThatKeepsComingAndGoingStopsHoldingUpTheRest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := newMockServer()
 		c := startCache(t, server, func(Change) {})
@@ -281,9 +282,9 @@ func TestAStreamThatKeepsComingAndGoingStopsHoldingUpTheRest(t *testing.T) {
 			}
 			return 0
 		})
-		pass(maxUnsettled + 5*time.Second)
+		pass(informer.MaxUnsettled + 5*time.Second)
 		for range 20 {
-			assert.False(t, c.Link().Settling)
+			assert.False(t, c.SyncState().Settling)
 			pass(300 * time.Millisecond)
 		}
 	})

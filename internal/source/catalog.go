@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
@@ -71,24 +71,19 @@ func (c *catalog) resource(wanted schema.GroupResource) (input.Kind, bool, error
 	return kind, found, nil
 }
 
-// triggers are the streams whose changes can change discovery.
-func (c *catalog) triggers(client metadata.Interface) []*Stream {
-	poke := func() {
-		select {
-		case c.trigger <- struct{}{}:
-		default:
+// triggers watch the resources whose changes can change discovery.
+func (c *catalog) triggers(client metadata.Interface) (runs []func(context.Context)) {
+	for _, resource := range []schema.GroupVersionResource{informer.CRDs, {Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}} {
+		config := informer.ForMetadata(client, resource, metav1.NamespaceAll, func(metav1.Object) *struct{} { return &struct{}{} })
+		config.Changed = func(_, _ *struct{}, _ bool) {
+			select {
+			case c.trigger <- struct{}{}:
+			default:
+			}
 		}
+		runs = append(runs, informer.New(config).Run)
 	}
-	streams := []*Stream{
-		MetadataStream(client, crdResource),
-		MetadataStream(client, schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}),
-	}
-	for _, s := range streams {
-		s.Trim = func(object metav1.Object) { object.SetAnnotations(nil) }
-		s.Put = func(metav1.Object) { poke() }
-		s.Remove = func(cache.ObjectName) { poke() }
-	}
-	return streams
+	return runs
 }
 
 // run reads discovery after each of the delays in turn, and starts over with a trigger or a failure.

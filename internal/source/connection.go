@@ -68,7 +68,7 @@ func newConnection() *connection {
 	return c
 }
 
-// set ends all that is under way if the endpoint differs. Streams then list again, since the
+// set ends all that is under way if the endpoint differs. Informers then list again, since the
 // versions that they had may be of another cluster, or of this one before it was restored.
 func (c *connection) set(next *endpoint) {
 	c.mu.Lock()
@@ -90,13 +90,14 @@ func (c *connection) openSince() (time.Time, bool) {
 	return c.since, c.endpoint != nil
 }
 
-// untilReset returns a context that also ends when the endpoint changes.
-func (c *connection) untilReset(ctx context.Context) (context.Context, context.CancelFunc) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(c.period, cancel)
-	return ctx, func() {
+// runForEachEndpoint calls run, and cancels it and calls it again whenever the endpoint changes.
+func (c *connection) runForEachEndpoint(ctx context.Context, run func(context.Context)) {
+	for ctx.Err() == nil {
+		ctx, cancel := context.WithCancel(ctx)
+		c.mu.Lock()
+		stop := context.AfterFunc(c.period, cancel)
+		c.mu.Unlock()
+		run(ctx)
 		stop()
 		cancel()
 	}
@@ -122,20 +123,20 @@ const (
 
 // remoteListWatch makes lists consistent and watches short. Both have a deadline of their own, since
 // over HTTP/1 one request can hang for good while probes get through.
-type remoteListWatch struct{ *cache.ListWatch }
+type remoteListWatch struct{ cache.ListerWatcherWithContext }
 
 func (lw remoteListWatch) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, remotePageTimeout)
 	defer cancel()
 	options.ResourceVersion = ""
-	return lw.ListWatch.ListWithContext(ctx, options)
+	return lw.ListerWatcherWithContext.ListWithContext(ctx, options)
 }
 
 func (lw remoteListWatch) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	time.AfterFunc(remoteWatchSeconds*time.Second+probeTimeout, cancel)
 	options.TimeoutSeconds = new(int64(remoteWatchSeconds))
-	return lw.ListWatch.WatchWithContext(ctx, options)
+	return lw.ListerWatcherWithContext.WatchWithContext(ctx, options)
 }
 
 // IsWatchListSemanticsUnSupported has the reflector list first: a short watch might not get through a long list.

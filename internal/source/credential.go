@@ -5,13 +5,9 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
 
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -22,33 +18,24 @@ func (r *Remote) FollowKubeconfig(ctx context.Context, secrets corev1client.Secr
 	}
 	const noSecret = "the server's namespace has no Secret %s; create it, with a kubeconfig in the key %s"
 
-	byName := fields.OneTermEqualSelector(metav1.ObjectNameField, reference.Name).String()
-	s := &Stream{
-		Name:    "secrets",
-		Example: &corev1.Secret{},
-		ListWatch: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				options.FieldSelector = byName
-				return secrets.List(ctx, options)
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				options.FieldSelector = byName
-				return secrets.Watch(ctx, options)
-			},
-		},
-		Put: func(object metav1.Object) {
-			if secret, ok := object.(*corev1.Secret); ok && len(secret.Data[reference.Key]) > 0 {
-				r.SetKubeconfig(secret.Data[reference.Key])
-			} else {
+	var watch *informer.Informer[corev1.Secret]
+	watch = informer.New(informer.Config[corev1.Secret]{
+		Resource: corev1.Resource("secrets"), ListWatch: informer.ListWatchOne(secrets, reference.Name), Example: &corev1.Secret{},
+		Changed: func(_, secret *corev1.Secret, _ bool) {
+			switch {
+			case secret == nil:
+				missing(noSecret)
+			case len(secret.Data[reference.Key]) == 0:
 				missing("the Secret %s has nothing in the key %s; put a kubeconfig there, or correct kubeconfigSecretRef.key")
+			default:
+				r.SetKubeconfig(secret.Data[reference.Key])
 			}
 		},
-		Remove: func(cache.ObjectName) { missing(noSecret) },
-	}
-	s.listed = func() {
-		if len(s.versions) == 0 {
-			missing(noSecret)
-		}
-	}
-	s.run(ctx)
+		Listed: func() {
+			if len(watch.List()) == 0 {
+				missing(noSecret)
+			}
+		},
+	})
+	watch.Run(ctx)
 }

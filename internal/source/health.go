@@ -153,15 +153,15 @@ func (m *monitor) staleKinds(next *Health, last Health, lastCurrent map[*kindCac
 
 // lag says why a remote kind is not being followed, or nil. One that was never allowed is its definitions' fault alone.
 func (k *kindCache) lag() *Fault {
-	link := k.link.state()
+	state := k.group.State()
 	switch {
 	case k.isUnavailable():
 		return unreachable(fmt.Sprintf("%s cannot be read", k.kind.GroupResource()))
-	case !link.Loaded:
+	case !state.Loaded:
 		return nil
 	case k.isRefused():
 		return &Fault{v1alpha1.ReasonCredentialRefused, fmt.Sprintf("the credential may no longer get, list and watch %s", k.kind.GroupResource())}
-	case !link.Current || k.anyPayload(func(p *payload) bool { return p.err != nil && p.object != nil }):
+	case !state.Current || k.anyPayload(func(p *payload) bool { return p.err != nil && p.object != nil }):
 		return unreachable(fmt.Sprintf("%s cannot be followed", k.kind.GroupResource()))
 	}
 	return nil

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
@@ -25,20 +27,21 @@ const firstListTimeout = 15 * time.Second
 type kindCache struct {
 	kind  input.Kind
 	cache *Cache
-	// streams has one for all namespaces, or one for each of those that the cache is limited to.
-	streams []*Stream
-	// link is set if what was listed stays in use while it cannot be followed, even when that is refused.
-	link    *link
+	// informers has one for all namespaces, or one for each of those that the cache is limited to.
+	informers []*informer.Informer[input.Meta]
+	// group is set for ConfigMaps, Secrets and the kinds of other clusters. What has been listed of those
+	// stays in use while they cannot be watched, even if that is forbidden.
+	group   *informer.Group
 	fetches workqueue.TypedRateLimitingInterface[cache.ObjectName]
 	asked   lastUse
 	// stop is nil for a kind that is always watched.
 	stop context.CancelFunc
 
 	mu sync.RWMutex
-	// streamErrs has, for each stream, why its objects cannot be used; err is the one to report.
-	streamErrs []error
-	err        error
-	// refused says that a stream's last failure, since its last list, was for lack of rights.
+	// informerErrs has, for each informer, why its objects cannot be used; err is the one to report.
+	informerErrs []error
+	err          error
+	// refused says that an informer's last failure, since its last list, was for lack of rights.
 	refused  bool
 	metas    map[string]map[string]*input.Meta
 	payloads map[cache.ObjectName]*payload
@@ -46,9 +49,9 @@ type kindCache struct {
 	searches map[searchKey]search
 }
 
-func newKindCache(c *Cache, kind input.Kind, link *link) *kindCache {
+func newKindCache(c *Cache, kind input.Kind, group *informer.Group) *kindCache {
 	k := &kindCache{
-		kind: kind, cache: c, link: link,
+		kind: kind, cache: c, group: group,
 		fetches: workqueue.NewTypedRateLimitingQueueWithConfig(
 			workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](50*time.Millisecond, 2*time.Second),
 			workqueue.TypedRateLimitingQueueConfig[cache.ObjectName]{Name: "source_fetches"}),
@@ -62,20 +65,17 @@ func newKindCache(c *Cache, kind input.Kind, link *link) *kindCache {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for i, namespace := range namespaces {
-		s := metadataStreamIn(c.metadata, kind.GroupVersion().WithResource(kind.Resource), namespace)
-		s.Trim = func(object metav1.Object) { object.SetAnnotations(input.NewMeta(object).Annotations) }
-		s.Put = func(object metav1.Object) { k.set(cache.MetaObjectToName(object), input.NewMeta(object)) }
-		s.Remove = func(name cache.ObjectName) { k.set(name, nil) }
-		s.listed = func() { k.update(func() { k.streamErrs[i], k.refused = nil, false }) }
-		s.failed = func(err error) {
+		config := informer.ForMetadata(c.metadata, kind.GroupVersion().WithResource(kind.Resource), namespace, input.NewMeta)
+		config.Group, config.Changed = group, k.set
+		config.Listed = func() { k.update(func() { k.informerErrs[i], k.refused = nil, false }) }
+		config.Failed = func(err error) {
 			inOutage := c.inLocalOutage()
 			k.update(func() { k.noteFailure(i, err, inOutage) })
 		}
-		s.remote = c.remote
-		if link != nil {
-			link.track(s)
+		if c.remote != nil {
+			config.ListWatch = remoteListWatch{config.ListWatch}
 		}
-		k.streams, k.streamErrs = append(k.streams, s), append(k.streamErrs, input.ErrPending)
+		k.informers, k.informerErrs = append(k.informers, informer.New(config)), append(k.informerErrs, input.ErrPending)
 	}
 	return k
 }
@@ -90,8 +90,12 @@ func (k *kindCache) run(ctx context.Context) {
 			}
 		})
 	}
-	for _, s := range k.streams {
-		running.Go(func() { s.run(ctx) })
+	for _, i := range k.informers {
+		if remote := k.cache.remote; remote != nil {
+			running.Go(func() { remote.runForEachEndpoint(ctx, i.Run) })
+		} else {
+			running.Go(func() { i.Run(ctx) })
+		}
 	}
 	k.awaitFirstList(ctx)
 	<-ctx.Done()
@@ -103,9 +107,9 @@ func (k *kindCache) awaitFirstList(ctx context.Context) {
 		since, answers := k.cache.answering()
 		late := answers && min(time.Since(started), time.Since(since)) > firstListTimeout
 		k.update(func() {
-			for i, err := range k.streamErrs {
+			for i, err := range k.informerErrs {
 				if errors.Is(err, input.ErrPending) && late {
-					k.streamErrs[i] = &input.UnavailableError{Kind: k.kind}
+					k.informerErrs[i] = &input.UnavailableError{Kind: k.kind}
 				} else if errors.Is(err, input.ErrPending) {
 					pending = true
 				}
@@ -115,21 +119,21 @@ func (k *kindCache) awaitFirstList(ctx context.Context) {
 	})
 }
 
-func (k *kindCache) noteFailure(stream int, err error, inOutage bool) {
+func (k *kindCache) noteFailure(index int, err error, inOutage bool) {
 	k.refused = apierrors.IsForbidden(err)
-	if k.refused && (k.link == nil && !inOutage || k.streamErrs[stream] != nil) {
-		k.streamErrs[stream] = &input.ForbiddenError{Kind: k.kind}
+	if k.refused && (k.group == nil && !inOutage || k.informerErrs[index] != nil) {
+		k.informerErrs[index] = &input.ForbiddenError{Kind: k.kind}
 	}
 }
 
-// update changes streamErrs under the lock, and announces what follows from that.
+// update changes informerErrs under the lock, and announces what follows from that.
 func (k *kindCache) update(change func()) {
 	k.mu.Lock()
 	change()
 	before := k.err
 	k.err = nil
-	if i := slices.IndexFunc(k.streamErrs, func(err error) bool { return err != nil }); i >= 0 {
-		k.err = k.streamErrs[i]
+	if i := slices.IndexFunc(k.informerErrs, func(err error) bool { return err != nil }); i >= 0 {
+		k.err = k.informerErrs[i]
 	}
 	same := sameError(before, k.err)
 	k.mu.Unlock()
@@ -146,9 +150,10 @@ func sameError(a, b error) bool {
 }
 
 // set stores an object's metadata or, given nil, removes the object.
-func (k *kindCache) set(name cache.ObjectName, meta *input.Meta) {
+func (k *kindCache) set(before, meta *input.Meta, _ bool) {
+	either := cmp.Or(meta, before)
+	name := cache.NewObjectName(either.Namespace, either.Name)
 	k.mu.Lock()
-	before := k.metas[name.Namespace][name.Name]
 	if meta == nil {
 		delete(k.payloads, name)
 		delete(k.metas[name.Namespace], name.Name)
@@ -170,7 +175,7 @@ func (k *kindCache) set(name cache.ObjectName, meta *input.Meta) {
 		}
 	}
 	// Until the kind is listed nobody has been given an answer that this could change.
-	announce := k.err == nil && (before != nil || meta != nil)
+	announce := k.err == nil
 	k.mu.Unlock()
 	if announce {
 		k.cache.changed(Change{Kind: k.kind.GroupKind(), Before: before, After: meta})

@@ -154,7 +154,7 @@ func (k *kindCache) lasting(name cache.ObjectName, err error, refusals int) erro
 		return &input.ForbiddenError{Kind: k.kind}
 	case errors.Is(err, input.ErrUnreachable):
 		return input.ErrUnreachable
-	case k.cache.remote == nil && k.link != nil:
+	case k.cache.remote == nil && k.group != nil:
 		// ConfigMaps and Secrets are kube-apiserver's own, so it is only busy.
 		return nil
 	case answers && (k.fetches.NumRequeues(name) > tries || errors.Is(err, context.DeadlineExceeded)):

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
@@ -27,7 +27,7 @@ type copyCache struct {
 }
 
 type kindWatch struct {
-	*follow.Watch[existing]
+	*informer.Informer[existing]
 	kind input.Kind
 }
 
@@ -83,14 +83,10 @@ func (c *copyCache) follow(ctx context.Context, running *sync.WaitGroup, wanted 
 	}
 	for name, kind := range wanted {
 		if watches[name] == nil {
-			watches[name] = &kindWatch{kind: kind, Watch: follow.Start(ctx, running, follow.Config[existing]{
-				Resource:  kind.GroupResource(),
-				ListWatch: follow.ListWatch(c.client.Resource(resourceOf(kind))),
-				Example:   &metav1.PartialObjectMetadata{},
-				Reduce:    func(object metav1.Object) *existing { return c.reduce(name, object) },
-				Index:     (*existing).indexKeys, StateChanged: c.stateChanged,
-				Changed: func(before, after *existing, isInitial bool) { c.changed(name, before, after, isInitial) },
-			})}
+			config := informer.ForMetadata(c.client, resourceOf(kind), metav1.NamespaceAll, func(object metav1.Object) *existing { return c.reduce(name, object) })
+			config.Optional, config.Index, config.StateChanged = true, (*existing).indexKeys, c.stateChanged
+			config.Changed = func(before, after *existing, isInitial bool) { c.changed(name, before, after, isInitial) }
+			watches[name] = &kindWatch{informer.Start(ctx, running, config), kind}
 		}
 	}
 	c.watches = watches

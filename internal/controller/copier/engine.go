@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
-	"github.com/kubemirage/kubemirage/internal/source"
 )
 
 const pollInterval = 50 * time.Millisecond
@@ -27,7 +27,7 @@ type Engine interface {
 
 // results says what each definition gives in each namespace.
 type results interface {
-	Link() source.LinkState
+	SyncState() informer.SyncState
 	Definition(key engine.Key) *resolve.Definition
 	Target(spec *resolve.Definition, namespace string) engine.Target
 	TargetNames(spec *resolve.Definition) []string
@@ -50,8 +50,8 @@ func await(ctx context.Context, done func() bool) bool {
 	return done() || wait.PollUntilContextCancel(ctx, pollInterval, false, func(context.Context) (bool, error) { return done(), nil }) == nil
 }
 
-// awaitLink holds work back during an outage, when the engine's answers may be out of date.
-func awaitLink(ctx context.Context, r results) error {
-	await(ctx, func() bool { return r.Link().Current })
+// awaitCurrent holds work back during an outage, when the engine's answers may be out of date.
+func awaitCurrent(ctx context.Context, r results) error {
+	await(ctx, func() bool { return r.SyncState().Current })
 	return ctx.Err()
 }

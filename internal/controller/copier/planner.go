@@ -10,9 +10,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
 	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
@@ -26,7 +26,7 @@ type planner struct {
 	changed func(key engine.Key, last, next *plan)
 	queue   work.Queue[engine.Key]
 	// stored has a watch for each kind of definition.
-	stored map[string]*follow.Watch[storedDefinition]
+	stored map[string]*informer.Informer[storedDefinition]
 
 	mu     sync.RWMutex
 	plans  map[engine.Key]*plan

@@ -32,7 +32,7 @@ func (r *reporter) statusChanged(key engine.Key) { r.queue.AddAfter(key, gatherT
 
 // sync writes a definition's copyKinds and its Copied condition, if they differ.
 func (r *reporter) sync(ctx context.Context, key engine.Key) error {
-	if !await(ctx, func() bool { return r.results.Link().Current || r.stalledOn() != "" }) {
+	if !await(ctx, func() bool { return r.results.SyncState().Current || r.stalledOn() != "" }) {
 		return ctx.Err()
 	}
 	p := r.plans.get(key)

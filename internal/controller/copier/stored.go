@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
 	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -52,11 +52,12 @@ func (s *storedDefinition) mentionsCopies() bool {
 }
 
 func (pl *planner) followDefinitions(ctx context.Context, running *sync.WaitGroup, client dynamic.Interface, statusChanged func(engine.Key)) {
-	pl.stored = map[string]*follow.Watch[storedDefinition]{}
+	pl.stored = map[string]*informer.Informer[storedDefinition]{}
 	for kind, resource := range definitionResources {
-		pl.stored[kind] = follow.Start(ctx, running, follow.Config[storedDefinition]{
+		pl.stored[kind] = informer.Start(ctx, running, informer.Config[storedDefinition]{
+			Optional:  true,
 			Resource:  resource.GroupResource(),
-			ListWatch: follow.ListWatch(client.Resource(resource)),
+			ListWatch: informer.ListWatch(client.Resource(resource)),
 			Example:   &unstructured.Unstructured{},
 			Reduce:    newStoredDefinition, StateChanged: func() {},
 			Changed: func(before, after *storedDefinition, _ bool) {

@@ -51,7 +51,7 @@ func (c *controller) syncBulk(ctx context.Context, next item) error {
 }
 
 func (c *controller) syncCopy(ctx context.Context, key copyKey, client metadata.Interface, mayAct bool) (waits bool, err error) {
-	if err := awaitLink(ctx, c.results); err != nil {
+	if err := awaitCurrent(ctx, c.results); err != nil {
 		return false, err
 	}
 	s := &copySync{copyState: copyState{controller: c, copyKey: key}, memory: c.memories.take(key), client: client}
@@ -91,7 +91,7 @@ func (s *copySync) prepare() (action, error) {
 	}
 
 	writer := s.chooseWriter(plans)
-	now := decision.Time{Now: time.Now(), CurrentSince: s.results.Link().Since}
+	now := decision.Time{Now: time.Now(), CurrentSince: s.results.SyncState().Since}
 	d := decision.Decide(s.state(writer), s.memory.timers, s.options.Graces, now)
 	s.memory.timers = d.Timers
 	if d.Action != decision.Keep && d.Action != decision.Write {

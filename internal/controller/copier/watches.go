@@ -130,7 +130,7 @@ func (k *watchKeeper) follow(ctx context.Context, running *sync.WaitGroup, plans
 
 // checkStall tells a watch that cannot be had from an outage. After an outage, every status would be written twice for nothing.
 func (k *watchKeeper) checkStall(ctx context.Context) {
-	down := k.results.Link().Down
+	down := k.results.SyncState().Down
 	if down == "" || !k.clusterAnswers(ctx) {
 		k.stalledSince = time.Time{}
 	} else if k.stalledSince.IsZero() {

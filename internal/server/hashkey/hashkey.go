@@ -11,12 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/wait"
-	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+
+	"github.com/kubemirage/kubemirage/internal/informer"
 )
 
 // SecretName names the Secret, in the server's namespace.
@@ -43,30 +42,23 @@ func Load(ctx context.Context, client kubernetes.Interface, namespace string) ([
 }
 
 // Keep stores the key again whenever its Secret is deleted, so that later replicas agree with this one, until ctx ends.
-func Keep(ctx context.Context, client kubernetes.Interface, namespace string, key []byte) error {
-	informer := coreinformers.NewFilteredSecretInformer(client, namespace, 0, nil, func(options *metav1.ListOptions) {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", SecretName).String()
-	})
+func Keep(ctx context.Context, client kubernetes.Interface, namespace string, key []byte) {
 	check := func() {
 		if stored, err := ensure(ctx, client, namespace, key); err == nil && !bytes.Equal(stored, key) {
 			klog.FromContext(ctx).Info("The hash key was replaced; restart every replica, since those with different keys cannot continue each other's lists",
 				"secret", klog.KRef(namespace, SecretName))
 		}
 	}
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		UpdateFunc: func(_, _ any) { check() },
-		DeleteFunc: func(any) { check() },
-	}); err != nil {
-		return err
-	}
-	go func() {
-		// The informer never reports what happened before its first list.
-		if cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-			check()
-		}
-	}()
-	informer.RunWithContext(ctx)
-	return nil
+	informer.New(informer.Config[corev1.Secret]{
+		Resource: corev1.Resource("secrets"), ListWatch: informer.ListWatchOne(client.CoreV1().Secrets(namespace), SecretName), Example: &corev1.Secret{},
+		Changed: func(before, _ *corev1.Secret, _ bool) {
+			if before != nil {
+				check()
+			}
+		},
+		// The Secret may have been deleted or replaced before the first list.
+		Listed: check,
+	}).Run(ctx)
 }
 
 // ensure returns the stored key, which is proposed if there was none. It fails only when ctx ends.

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/kubemirage/kubemirage/internal/controller/copier/follow"
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
@@ -48,12 +48,12 @@ type Consumers struct {
 	config Config
 
 	mu      sync.RWMutex
-	watches map[schema.GroupVersionResource]*follow.Watch[record]
+	watches map[schema.GroupVersionResource]*informer.Informer[record]
 }
 
 // New watches nothing until Follow is called.
 func New(config Config) *Consumers {
-	return &Consumers{config: config, watches: map[schema.GroupVersionResource]*follow.Watch[record]{}}
+	return &Consumers{config: config, watches: map[schema.GroupVersionResource]*informer.Informer[record]{}}
 }
 
 // kinds returns those that a need has, and the CRDs of which discovery has yet to say whether they exist.
@@ -77,7 +77,7 @@ func (c *Consumers) kinds(need Need) (kinds []consumer.Kind, undiscovered []sche
 
 func (c *Consumers) listWatch(kind consumer.Kind, namespace string) *cache.ListWatch {
 	if kind.IsCRD() {
-		return follow.ListWatch(c.config.Dynamic.Resource(kind.GroupVersionResource()).Namespace(namespace))
+		return informer.ListWatch(c.config.Dynamic.Resource(kind.GroupVersionResource()).Namespace(namespace))
 	}
 	return TypedListWatch(c.config.Typed, kind, namespace, fields.Everything())
 }
@@ -114,8 +114,8 @@ func (c *Consumers) Follow(ctx context.Context, running *sync.WaitGroup, need Ne
 	}
 	for _, k := range kinds {
 		if c.watches[k.GroupVersionResource()] == nil {
-			c.watches[k.GroupVersionResource()] = follow.Start(ctx, running, follow.Config[record]{
-				Resource: k.GroupResource(), ListWatch: c.listWatch(k, metav1.NamespaceAll), Example: k.Example,
+			c.watches[k.GroupVersionResource()] = informer.Start(ctx, running, informer.Config[record]{
+				Resource: k.GroupResource(), ListWatch: c.listWatch(k, metav1.NamespaceAll), Example: k.Example, Optional: true,
 				Reduce: func(object metav1.Object) *record { return newRecord(k, object) },
 				Index:  (*record).indexKeys, Changed: c.changed, StateChanged: c.config.StateChanged,
 			})

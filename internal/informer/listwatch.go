@@ -1,4 +1,4 @@
-package source
+package informer
 
 import (
 	"context"
@@ -19,14 +19,53 @@ import (
 // crdPollInterval is how often a CRD that is absent is looked for.
 const crdPollInterval = 2 * time.Second
 
-var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+// CRDs is the resource of CustomResourceDefinitions.
+var CRDs = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+
+// Client is what the dynamic, metadata and typed clients have in common.
+type Client[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+// ListWatch lists and watches through a client.
+func ListWatch[List runtime.Object](client Client[List]) *cache.ListWatch {
+	return ListWatchOne(client, "")
+}
+
+// ListWatchOne is ListWatch for the object of one name. An empty name selects all.
+func ListWatchOne[List runtime.Object](client Client[List], name string) *cache.ListWatch {
+	selecting := func(options metav1.ListOptions) metav1.ListOptions {
+		if name != "" {
+			options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
+		}
+		return options
+	}
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return client.List(ctx, selecting(options))
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return client.Watch(ctx, selecting(options))
+		},
+	}
+}
+
+// ForMetadata describes an informer that receives only the metadata of a resource's objects.
+func ForMetadata[T any](client metadata.Interface, resource schema.GroupVersionResource, namespace string, reduce func(metav1.Object) *T) Config[T] {
+	return Config[T]{
+		Resource: resource.GroupResource(), ListWatch: ListWatch(client.Resource(resource).Namespace(namespace)),
+		Example: &metav1.PartialObjectMetadata{}, Reduce: reduce,
+	}
+}
 
 // EmptyWithoutCRD lists and watches a custom resource, which has no objects while its CRD is absent.
 // A 404 alone does not show that: a CRD that is not served at the moment still has its objects.
-func EmptyWithoutCRD(objects *cache.ListWatch, client metadata.Interface, resource schema.GroupResource) *cache.ListWatch {
+func EmptyWithoutCRD(group cache.Getter, client metadata.Interface, resource schema.GroupResource) *cache.ListWatch {
+	objects := cache.NewListWatchFromClient(group, resource.Resource, metav1.NamespaceAll, fields.Everything())
 	isAbsent := func(ctx context.Context) (bool, error) {
 		byName := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", resource.String()).String()}
-		crds, err := client.Resource(crdResource).List(ctx, byName)
+		crds, err := client.Resource(CRDs).List(ctx, byName)
 		return err == nil && len(crds.Items) == 0, err
 	}
 	var listedAsEmpty atomic.Bool
