@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -85,6 +86,30 @@ func (f *Feed) Run(ctx context.Context) {
 	defer f.remotes.running.Wait()
 	f.sources.Run(ctx, f.engine.SourceChanged,
 		f.namespaces.Run, f.Projections.Run, f.ClusterProjections.Run, f.Shares.Run, f.SourceClusters.Run, f.engine.Run)
+}
+
+// Keys names every object of the four kinds.
+func (f *Feed) Keys() []Key {
+	return slices.Concat(keysOf(KindProjection, f.Projections.List()), keysOf(KindClusterProjection, f.ClusterProjections.List()),
+		keysOf(KindShare, f.Shares.List()), keysOf(KindSourceCluster, f.SourceClusters.List()))
+}
+
+func keysOf[T metav1.Object](kind string, objects []T) (keys []Key) {
+	for _, object := range objects {
+		keys = append(keys, Key{kind, object.GetNamespace(), object.GetName()})
+	}
+	return keys
+}
+
+// Status returns a definition's stored status, which is empty if the definition is translated or gone.
+func (f *Feed) Status(spec *resolve.Definition) v1alpha1.ProjectionStatus {
+	if p := f.Projections.Get(spec.Namespace, spec.Name); p != nil && p.UID == spec.UID {
+		return p.Status
+	}
+	if p := f.ClusterProjections.Get(spec.Namespace, spec.Name); p != nil && p.UID == spec.UID {
+		return p.Status.ProjectionStatus
+	}
+	return v1alpha1.ProjectionStatus{}
 }
 
 func storedInformer[T any, P interface {

@@ -102,7 +102,8 @@ func Run(ctx context.Context, o *Options) error {
 	}
 
 	// What writes to the cluster runs on the leader alone, each until its context ends.
-	apiServices, err := apiservice.New(cluster, groups, o.CopiesOnly)
+	events := newEventRecorder(ctx, kube)
+	apiServices, err := apiservice.New(cluster, groups, events, o.CopiesOnly)
 	if err != nil {
 		return err
 	}
@@ -110,14 +111,16 @@ func Run(ctx context.Context, o *Options) error {
 	if err != nil {
 		return err
 	}
-	events := newEventRecorder(ctx, kube)
-	writers := []func(context.Context){
-		apiServices.Run,
-		func(ctx context.Context) { status.Run(ctx, objects.Results, stored, events) },
-		func(ctx context.Context) { translator.Warn(ctx, events) },
-		func(ctx context.Context) {
-			copier.Run(ctx, objects.Results, translator, copies, events, mark.NewKey(key), o.Copies)
-		},
+	lead := func(ctx context.Context) {
+		var writers sync.WaitGroup
+		statuses := status.New(objects.Results, feed, stored, events)
+		writers.Go(func() { statuses.Run(ctx) })
+		writers.Go(func() { apiServices.Run(ctx) })
+		writers.Go(func() { translator.Warn(ctx, events) })
+		writers.Go(func() {
+			copier.Run(ctx, objects.Results, feed, statuses, translator, copies, events, mark.NewKey(key), o.Copies)
+		})
+		writers.Wait()
 	}
 
 	// A stopping replica gives up the Lease at once, and follows the cluster until it has served its last request.
@@ -127,7 +130,7 @@ func Run(ctx context.Context, o *Options) error {
 	running.Go(func() error { feed.Run(whileServing); return nil })
 	running.Go(func() error { groups.Run(whileServing); return nil })
 	running.Go(func() error { hashkey.Keep(ctx, kube, o.Namespace, key); return nil })
-	running.Go(func() error { return leader.Run(ctx, cluster, o.Namespace, objects.Ready, together(writers)) })
+	running.Go(func() error { return leader.Run(ctx, cluster, o.Namespace, objects.Ready, lead) })
 	running.Go(func() error { defer served(); return api.PrepareRun().RunWithContext(ctx) })
 	return running.Wait()
 }
@@ -156,14 +159,4 @@ func addReadiness(api *genericapiserver.GenericAPIServer, objects *engine.Engine
 		}
 		return fmt.Errorf("waiting for the list of %s", cmp.Or(objects.Results.SyncState().Down, "namespaces, definitions and sources"))
 	}))
-}
-
-func together(tasks []func(context.Context)) func(context.Context) {
-	return func(ctx context.Context) {
-		var running sync.WaitGroup
-		for _, task := range tasks {
-			running.Go(func() { task(ctx) })
-		}
-		running.Wait()
-	}
 }

@@ -95,6 +95,14 @@ spec: {kubeconfigSecretRef: {name: "${absent}"}}`)
 		} {
 			assert.True(t, regexp.MustCompile(regexp.QuoteMeta(series)+" [1-9]").MatchString(scraped), "%s is absent or zero", series)
 		}
+		for _, queue := range []string{
+			"engine", "catalog", "source_fetches", "status_objects", "apiservice_groups",
+			"copier_plans", "copier_urgent", "copier_bulk", "copier_warnings", "copier_restart_reviews", "copier_restarts",
+		} {
+			for _, metric := range []string{"workqueue_depth", "workqueue_adds_total"} {
+				assert.True(t, strings.Contains(scraped, metric+`{name="`+queue+`"}`), "the queue %s has no %s", queue, metric)
+			}
+		}
 		assert.False(t, strings.Contains(scraped, team), "a metric names a namespace")
 	})
 

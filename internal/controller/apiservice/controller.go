@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 	apiregistrationclient "k8s.io/kube-aggregator/pkg/client/clientset_generated/clientset/typed/apiregistration/v1"
 
@@ -34,6 +35,7 @@ type Controller struct {
 	apiServices apiregistrationclient.APIServiceInterface
 	groups      client.VirtualGroupInterface
 	discovery   *discovery.DiscoveryClient
+	events      record.EventRecorder
 	copiesOnly  bool
 
 	mu       sync.Mutex
@@ -41,7 +43,7 @@ type Controller struct {
 }
 
 // New makes a controller that acts on the catalog's decisions. With copiesOnly it registers nothing, and removes the clones that exist.
-func New(config *rest.Config, groups *catalog.Catalog, copiesOnly bool) (*Controller, error) {
+func New(config *rest.Config, groups *catalog.Catalog, events record.EventRecorder, copiesOnly bool) (*Controller, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = requestTimeout
 	registration, err := apiregistrationclient.NewForConfig(config)
@@ -56,7 +58,7 @@ func New(config *rest.Config, groups *catalog.Catalog, copiesOnly bool) (*Contro
 	if err != nil {
 		return nil, err
 	}
-	return &Controller{catalog: groups, apiServices: registration.APIServices(), groups: kubemirage.VirtualGroups(), discovery: cluster, copiesOnly: copiesOnly}, nil
+	return &Controller{catalog: groups, apiServices: registration.APIServices(), groups: kubemirage.VirtualGroups(), discovery: cluster, events: events, copiesOnly: copiesOnly}, nil
 }
 
 // Run blocks until ctx ends and the last write has returned. It may then be called again.

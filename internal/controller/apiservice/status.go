@@ -13,6 +13,7 @@ import (
 	"k8s.io/kube-aggregator/pkg/apis/apiregistration/v1/helper"
 
 	"github.com/kubemirage/kubemirage/internal/catalog"
+	"github.com/kubemirage/kubemirage/internal/controller/status"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -107,7 +108,10 @@ func (c *Controller) setReady(ctx context.Context, group *catalog.Group, ready m
 	if !meta.SetStatusCondition(&updated.Status.Conditions, ready) {
 		return nil
 	}
-	_, err := c.groups.UpdateStatus(ctx, updated, metav1.UpdateOptions{FieldManager: fieldManager})
+	written, err := c.groups.UpdateStatus(ctx, updated, metav1.UpdateOptions{FieldManager: fieldManager})
+	if err == nil {
+		status.RecordEvents(c.events, group.Declared, written)
+	}
 	return ignoreStale(err)
 }
 

@@ -5,15 +5,23 @@ import (
 	"net"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubemirage/kubemirage/internal/controller/work"
+	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// Clients are the copier's ways to the cluster.
+var definitionResources = map[string]schema.GroupVersionResource{
+	engine.KindProjection:        v1alpha1.SchemeGroupVersion.WithResource("projections"),
+	engine.KindClusterProjection: v1alpha1.SchemeGroupVersion.WithResource("clusterprojections"),
+}
+
+// Clients are what the copier reads and writes the cluster with.
 type Clients struct {
 	typed    kubernetes.Interface
 	dynamic  dynamic.Interface

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
+	"github.com/kubemirage/kubemirage/internal/controller/status"
 	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/metrics"
@@ -60,7 +61,7 @@ type controller struct {
 }
 
 // Run keeps copies up to date until the context ends. Only one replica may run it, once the engine is ready.
-func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
+func Run(ctx context.Context, e Engine, feed *engine.Feed, statuses *status.Controller, migration Migration, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
 	var running sync.WaitGroup
 	defer running.Wait()
 
@@ -76,7 +77,7 @@ func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, e
 	c.consumers = demand.New(demand.Config{
 		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Changed: c.referenceChanged, StateChanged: watches.consumersChanged,
 	})
-	c.plans = newPlanner(e, migration, options, func(key engine.Key, last, next *plan) {
+	c.plans = newPlanner(e, feed, migration, options, func(key engine.Key, last, next *plan) {
 		if last != next {
 			watches.reviseSoon()
 		}
@@ -84,7 +85,7 @@ func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, e
 	})
 	c.copies = newCopyCache(clients.metadata, c.newExisting, c.existingChanged, watches.reviseSoon)
 	c.demand = demand.NewTracker(c.consumers)
-	c.reporter = newReporter(e, clients.metadata, events, c.plans, c.copies, c.consumers)
+	c.reporter = newReporter(e, statuses, events, c.plans, c.copies, c.consumers)
 	c.restarts = restart.New(restart.Config{
 		Copies: pendingRestarts{c}, Typed: clients.typed, Metadata: clients.metadata, Key: key, Delay: options.RestartDelay, Rate: options.RestartRate,
 	})
@@ -92,10 +93,13 @@ func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, e
 	defer e.Subscribe(c.plans.queue.Add)()
 	defer e.SubscribeTargets(c.targetsChanged)()
 	defer metrics.ReportCopies(c.reporter.countCopies)()
-	c.plans.followDefinitions(ctx, &running, clients.dynamic, c.reporter.statusChanged)
+	statuses.SetCopier(c.reporter.updateStatus)
+	for _, key := range e.DefinitionKeys() {
+		c.plans.queue.Add(key)
+	}
 
 	work.Serve(ctx, &running, 1, c.plans.queue, c.plans.sync)
-	work.Serve(ctx, &running, fewWorkers, c.reporter.queue, c.reporter.sync)
+	work.Serve(ctx, &running, fewWorkers, c.reporter.warnings, c.reporter.syncWarnings)
 	work.Serve(ctx, &running, fewWorkers, c.urgent, c.syncUrgent)
 	work.Serve(ctx, &running, bulkWorkers, c.bulk, c.syncBulk)
 	c.restarts.Start(ctx, &running)
@@ -104,18 +108,17 @@ func Run(ctx context.Context, e Engine, migration Migration, clients *Clients, e
 			return c.copies.get(keyOfReference(namespace, r)).isHeld()
 		})
 	})
-	if len(migration.Kinds()) > 0 {
-		// No watch of stored definitions tells of the translated ones.
-		for _, key := range e.DefinitionKeys() {
-			c.plans.queue.Add(key)
-		}
-	}
 	watches.run(ctx, &running)
 }
 
 // planChanged gets no plan at all for a translated definition that had none, and may still have left copies.
 func (c *controller) planChanged(key engine.Key, last, next *plan) {
-	c.reporter.queue.Add(key)
+	if next != nil && next.writes() && !next.recorded {
+		// The first copy waits for copyKinds.
+		c.reporter.reportAfter(key, 0)
+	} else {
+		c.reporter.statusChanged(key)
+	}
 	c.enqueueCopiesOf(key)
 	c.enqueueTargets(last)
 	c.enqueueTargets(next)

@@ -45,13 +45,10 @@ type sources interface {
 	HasOwnerlessCopies(kind input.Kind) bool
 }
 
-// await waits for a condition, and returns false if the context ends first.
-func await(ctx context.Context, done func() bool) bool {
-	return done() || wait.PollUntilContextCancel(ctx, pollInterval, false, func(context.Context) (bool, error) { return done(), nil }) == nil
-}
-
 // awaitCurrent holds work back during an outage, when the engine's answers may be out of date.
 func awaitCurrent(ctx context.Context, r results) error {
-	await(ctx, func() bool { return r.SyncState().Current })
+	if !r.SyncState().Current {
+		_ = wait.PollUntilContextCancel(ctx, pollInterval, false, func(context.Context) (bool, error) { return r.SyncState().Current, nil })
+	}
 	return ctx.Err()
 }

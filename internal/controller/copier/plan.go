@@ -1,7 +1,10 @@
 package copier
 
 import (
+	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/engine"
@@ -39,6 +42,17 @@ func (p *plan) writes() bool { return p.kind != input.Kind{} }
 
 func (p *plan) keyIn(namespace string) copyKey {
 	return copyKey{p.kind.GroupKind(), namespace, p.spec.Copy.Name}
+}
+
+// kindsWith returns the kinds that a status lists, and the one that the plan writes.
+func (p *plan) kindsWith(listed []v1alpha1.CopyKind) (kinds []schema.GroupKind) {
+	for _, kind := range listed {
+		kinds = append(kinds, schema.GroupKind(kind))
+	}
+	if p.writes() && !slices.Contains(kinds, p.kind.GroupKind()) {
+		kinds = append(kinds, p.kind.GroupKind())
+	}
+	return kinds
 }
 
 func (p *plan) isOnDemand() bool { return p.spec.Copy.When == v1alpha1.CopyOnDemand }

@@ -8,33 +8,36 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
-	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 // planner keeps a plan for each definition that has copies, or may still have some.
 type planner struct {
 	results   results
+	feed      *engine.Feed
 	migration Migration
 	options   Options
 	// changed gets nil for a plan that was not there, or is gone.
 	changed func(key engine.Key, last, next *plan)
 	queue   work.Queue[engine.Key]
-	// stored has a watch for each kind of definition.
-	stored map[string]*informer.Informer[storedDefinition]
 
 	mu     sync.RWMutex
 	plans  map[engine.Key]*plan
 	claims claimIndex
 }
 
-func newPlanner(r results, migration Migration, options Options, changed func(key engine.Key, last, next *plan)) *planner {
-	return &planner{results: r, migration: migration, options: options, changed: changed, queue: work.NewQueue[engine.Key](work.Copier, "plans"), plans: map[engine.Key]*plan{}, claims: claimIndex{}}
+func newPlanner(r results, feed *engine.Feed, migration Migration, options Options, changed func(key engine.Key, last, next *plan)) *planner {
+	return &planner{
+		results: r, feed: feed, migration: migration, options: options, changed: changed,
+		queue: work.NewQueue[engine.Key](work.Copier, "plans"), plans: map[engine.Key]*plan{}, claims: claimIndex{},
+	}
 }
 
 // sync replaces a definition's plan if its intent has changed.
@@ -42,13 +45,13 @@ func (pl *planner) sync(_ context.Context, key engine.Key) error {
 	spec := pl.results.Definition(key)
 	var next *plan
 	if spec != nil && !spec.Deleting {
-		stored := pl.storedAs(spec)
-		if asksForCopies(spec) || stored != nil && stored.mentionsCopies() {
+		status := pl.feed.Status(spec)
+		if asksForCopies(spec) || len(status.CopyKinds) > 0 || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionCopied) != nil {
 			next = &plan{intent: intent{spec: spec}, key: key, made: time.Now()}
 			if err := pl.admit(next); err != nil {
 				return err
 			}
-			next.recorded = spec.Translation != nil || stored != nil && slices.Contains(stored.kinds, next.kind.GroupKind())
+			next.recorded = spec.Translation != nil || slices.Contains(status.CopyKinds, v1alpha1.CopyKind(next.kind.GroupKind()))
 		}
 	}
 	last := pl.get(key)
@@ -142,14 +145,7 @@ func (pl *planner) claimants(key copyKey) []*plan {
 
 // kindsOf returns those in which a definition writes copies, or may have some left.
 func (pl *planner) kindsOf(p *plan) []schema.GroupKind {
-	var kinds []schema.GroupKind
-	if stored := pl.storedAs(p.spec); stored != nil {
-		kinds = stored.kinds
-	}
-	if p.writes() && !slices.Contains(kinds, p.kind.GroupKind()) {
-		kinds = append(slices.Clip(kinds), p.kind.GroupKind())
-	}
-	return kinds
+	return p.kindsWith(pl.feed.Status(p.spec).CopyKinds)
 }
 
 // claimIndex holds the plans that write, by their copy in the definition's own

@@ -5,11 +5,10 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
+	"github.com/kubemirage/kubemirage/internal/controller/status"
 	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -18,14 +17,13 @@ import (
 // reporter is told how the work on each copy ended, and turns that into statuses and metrics.
 type reporter struct {
 	results   results
-	metadata  metadata.Interface
+	statuses  *status.Controller
 	events    record.EventRecorder
 	plans     *planner
 	copies    *copyCache
 	consumers *demand.Consumers
-	queue     work.Queue[engine.Key]
-	// resting holds the definitions whose condition was written a moment ago.
-	resting *utilcache.Expiring
+	// warnings has the translated definitions whose outcomes have changed.
+	warnings work.Queue[engine.Key]
 
 	mu     sync.Mutex
 	faults map[task]fault
@@ -33,14 +31,14 @@ type reporter struct {
 	stalled string
 }
 
-func newReporter(e results, client metadata.Interface, events record.EventRecorder, plans *planner, copies *copyCache, consumers *demand.Consumers) *reporter {
+func newReporter(e results, statuses *status.Controller, events record.EventRecorder, plans *planner, copies *copyCache, consumers *demand.Consumers) *reporter {
 	return &reporter{
-		results: e, metadata: client, events: events, plans: plans, copies: copies, consumers: consumers,
-		queue: work.NewQueue[engine.Key](work.Copier, "reports"), resting: utilcache.NewExpiring(), faults: map[task]fault{},
+		results: e, statuses: statuses, events: events, plans: plans, copies: copies, consumers: consumers,
+		warnings: work.NewQueue[engine.Key](work.Copier, "warnings"), faults: map[task]fault{},
 	}
 }
 
-// note files an outcome, and returns the one before it.
+// note stores an outcome, and returns the one before it.
 func (r *reporter) note(p *plan, namespace string, next outcome) (last outcome) {
 	if last = p.outcomes.set(namespace, next); !last.equals(next) {
 		r.statusChanged(p.key)
@@ -60,7 +58,7 @@ type fault struct {
 	failure    resolve.Failure
 }
 
-// report files a task's refusal, or that it is done. Any other error leaves things as they were.
+// report stores a task's refusal, or clears it if the task is done. Any other error leaves things as they were.
 func (r *reporter) report(of task, definition engine.Key, refusal *resolve.Failure, err error) {
 	if refusal != nil {
 		r.setFault(of, fault{definition, *refusal})

@@ -3,17 +3,13 @@ package copier
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/klog/v2"
 
 	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
@@ -22,89 +18,76 @@ import (
 )
 
 const (
-	// gatherTime joins the outcomes of a burst.
-	gatherTime = 150 * time.Millisecond
-	// conditionInterval is the least time between two writes of one Copied condition.
-	conditionInterval = time.Second
+	// batchDelay joins the outcomes of a burst.
+	batchDelay = 150 * time.Millisecond
+	// recheckInterval is how often a status is checked while work is pending, or during an outage.
+	recheckInterval = time.Second
 )
 
-func (r *reporter) statusChanged(key engine.Key) { r.queue.AddAfter(key, gatherTime) }
+func (r *reporter) statusChanged(key engine.Key) { r.reportAfter(key, batchDelay) }
 
-// sync writes a definition's copyKinds and its Copied condition, if they differ.
-func (r *reporter) sync(ctx context.Context, key engine.Key) error {
-	if !await(ctx, func() bool { return r.results.SyncState().Current || r.stalledOn() != "" }) {
-		return ctx.Err()
+// reportAfter queues a definition's status. A translated definition has none, and gets warnings instead.
+func (r *reporter) reportAfter(key engine.Key, delay time.Duration) {
+	switch p := r.plans.get(key); {
+	case p == nil:
+	case p.spec.Translation != nil:
+		r.warnings.AddAfter(key, delay)
+	default:
+		r.statuses.Enqueue(key, delay)
 	}
-	p := r.plans.get(key)
-	if p == nil {
-		return nil
-	}
-	if p.spec.Translation != nil {
-		r.warnOfFailure(p)
-		return nil
-	}
-	stored := r.plans.storedAs(p.spec)
-	if namespace := r.results.Namespace(key.Namespace); stored == nil || stored.Generation != p.spec.Generation || namespace != nil && namespace.Terminating {
-		return nil
-	}
-	kinds := slices.DeleteFunc(slices.Clone(r.plans.kindsOf(p)), func(kind schema.GroupKind) bool { return r.isDoneWith(p, kind) })
-	conditions := slices.Clone(stored.conditions)
-	differs := r.updateCopied(p, &conditions)
-	if slices.Equal(kinds, stored.kinds) {
-		if !differs {
-			return nil
-		}
-		if _, resting := r.resting.Get(key); resting {
-			return work.Postponed(gatherTime)
-		}
-	}
-
-	err := r.writeStatus(ctx, key, stored.ResourceVersion, conditions, kinds)
-	switch {
-	case err == nil && differs:
-		r.resting.Set(key, nil, conditionInterval)
-	case apierrors.IsNotFound(err):
-		return nil
-	case err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil && r.queue.NumRequeues(key) == 0:
-		klog.FromContext(ctx).Error(err, "Cannot write a status; retrying", "kind", key.Kind, "name", klog.KRef(key.Namespace, key.Name))
-	}
-	return err
 }
 
-// updateCopied leaves the condition as it is while work is only just pending.
-func (r *reporter) updateCopied(p *plan, conditions *[]metav1.Condition) (differs bool) {
-	last, now := meta.FindStatusCondition(*conditions, v1alpha1.ConditionCopied), r.progress(p)
+// planToReport returns nil if there is no plan, or during an outage, when its outcomes may be out of date.
+func (r *reporter) planToReport(key engine.Key) *plan {
+	if !r.results.SyncState().Current && r.stalledOn() == "" {
+		r.reportAfter(key, recheckInterval)
+		return nil
+	}
+	return r.plans.get(key)
+}
+
+func (r *reporter) syncWarnings(_ context.Context, key engine.Key) error {
+	if p := r.planToReport(key); p != nil && p.spec.Translation != nil {
+		r.warnOfFailure(p)
+	}
+	return nil
+}
+
+// updateStatus is a status.Copier.
+func (r *reporter) updateStatus(key engine.Key, stored metav1.Object, status v1alpha1.ProjectionStatus) v1alpha1.ProjectionStatus {
+	p := r.planToReport(key)
+	if p == nil || p.spec.UID != stored.GetUID() || p.spec.Generation != stored.GetGeneration() {
+		return status
+	}
+	kinds := p.kindsWith(status.CopyKinds)
+	status.CopyKinds, status.Conditions = nil, r.withCopied(p, status.Conditions)
+	for _, kind := range kinds {
+		if !r.isDoneWith(p, kind) {
+			status.CopyKinds = append(status.CopyKinds, v1alpha1.CopyKind(kind))
+		}
+	}
+	return status
+}
+
+// withCopied leaves the condition as it is while work has only just become pending.
+func (r *reporter) withCopied(p *plan, conditions []metav1.Condition) []metav1.Condition {
+	last, now := meta.FindStatusCondition(conditions, v1alpha1.ConditionCopied), r.progress(p)
 	if now.unfinished() == 0 {
 		p.pendingSince = time.Time{}
 	} else {
 		p.pendingSince = cmp.Or(p.pendingSince, time.Now())
-		r.queue.AddAfter(p.key, conditionInterval)
+		r.reportAfter(p.key, recheckInterval)
 	}
 	if time.Since(p.pendingSince) < now.delay(p, last) {
-		return false
+		return conditions
 	}
+	conditions = slices.Clone(conditions)
 	if condition := now.condition(p, last); condition != nil {
-		return meta.SetStatusCondition(conditions, *condition)
+		meta.SetStatusCondition(&conditions, *condition)
+	} else {
+		meta.RemoveStatusCondition(&conditions, v1alpha1.ConditionCopied)
 	}
-	return meta.RemoveStatusCondition(conditions, v1alpha1.ConditionCopied)
-}
-
-func (r *reporter) writeStatus(ctx context.Context, key engine.Key, version string, conditions []metav1.Condition, kinds []schema.GroupKind) error {
-	var copyKinds []v1alpha1.CopyKind
-	for _, kind := range kinds {
-		copyKinds = append(copyKinds, v1alpha1.CopyKind(kind))
-	}
-	patch, err := json.Marshal(map[string]map[string]any{
-		"metadata": {"resourceVersion": version},
-		"status":   {"conditions": conditions, "copyKinds": copyKinds},
-	})
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, work.RequestTimeout)
-	defer cancel()
-	_, err = r.metadata.Resource(definitionResources[key.Kind]).Namespace(key.Namespace).Patch(ctx, key.Name, types.MergePatchType, patch, patchOptions, "status")
-	return err
+	return conditions
 }
 
 // isDoneWith reports whether a definition neither writes a kind, nor has a copy of it left to delete.
@@ -120,7 +103,7 @@ func (r *reporter) isDoneWith(p *plan, kind schema.GroupKind) bool {
 	done := time.Since(p.made) > work.RequestTimeout && watch != nil && watch.Synced() &&
 		!slices.ContainsFunc(watch.Indexed(copiesOf(p.key)), func(o *existing) bool { return o.isRemovableBy(p.spec) })
 	if !done {
-		r.queue.AddAfter(p.key, work.RequestTimeout/2)
+		r.reportAfter(p.key, work.RequestTimeout/2)
 	}
 	return done
 }

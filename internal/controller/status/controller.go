@@ -1,149 +1,91 @@
-// Package status writes the statuses of Projections, ClusterProjections, Shares and SourceClusters,
-// and records events: for the changes of every stored kind's conditions, and for malformed share annotations.
+// Package status is the only writer of the statuses of Projections, ClusterProjections, Shares and SourceClusters.
+// It also records events, for conditions that change and for malformed share annotations.
 package status
 
 import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/engine"
-	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	"github.com/kubemirage/kubemirage/pkg/generated/clientset/versioned"
-	"github.com/kubemirage/kubemirage/pkg/generated/informers/externalversions"
-	listers "github.com/kubemirage/kubemirage/pkg/generated/listers/kubemirage/v1alpha1"
 )
 
 const (
-	workers = 4
-	// writeInterval is the least time between two writes to one object.
+	workers = 8
+	// writeInterval is the least time between two writes of one condition.
 	writeInterval = time.Second
-	// gatherTime joins the changes of a burst, and lets a result reach every replica before Ready says so.
-	gatherTime = 100 * time.Millisecond
+	// batchDelay joins the changes of a burst, and lets a result reach every replica before Ready says so.
+	batchDelay = 100 * time.Millisecond
 )
 
-type controller struct {
-	engine             *engine.Results
-	client             versioned.Interface
-	events             record.EventRecorder
-	reconciles         metrics.Reconciles
-	projections        listers.ProjectionLister
-	clusterProjections listers.ClusterProjectionLister
-	shares             listers.ShareLister
-	clusters           listers.SourceClusterLister
-	queue              workqueue.TypedRateLimitingInterface[engine.Key]
-	// resting holds the keys that were written less than writeInterval ago.
-	resting *utilcache.Expiring
+// Copier returns a definition's status with the Copied condition and copyKinds brought up to date.
+// It must not block, nor modify what it is given. It is never called twice at once for one key.
+type Copier func(key engine.Key, stored metav1.Object, status v1alpha1.ProjectionStatus) v1alpha1.ProjectionStatus
+
+// Controller serves one term of the leader.
+type Controller struct {
+	results *engine.Results
+	feed    *engine.Feed
+	client  versioned.Interface
+	events  record.EventRecorder
+	copier  atomic.Pointer[Copier]
+	queue   work.Queue[engine.Key]
+	// recentlyWritten holds a conditionKey for writeInterval after each write.
+	recentlyWritten *utilcache.Expiring
 }
 
-// Run keeps statuses up to date until the context ends. Only one replica should run it.
-func Run(ctx context.Context, e *engine.Results, client versioned.Interface, events record.EventRecorder) {
-	factory := externalversions.NewSharedInformerFactory(client, 0)
-	defer factory.Shutdown()
-	informers := factory.Kubemirage().V1alpha1()
-	c := &controller{
-		engine:             e,
-		client:             client,
-		events:             events,
-		reconciles:         metrics.ReconcilesOf("status"),
-		projections:        informers.Projections().Lister(),
-		clusterProjections: informers.ClusterProjections().Lister(),
-		shares:             informers.Shares().Lister(),
-		clusters:           informers.SourceClusters().Lister(),
-		queue: workqueue.NewTypedRateLimitingQueue(
-			workqueue.NewTypedItemExponentialFailureRateLimiter[engine.Key](gatherTime, 10*time.Second)),
-		resting: utilcache.NewExpiring(),
+// New returns a controller that must then be run, once.
+func New(results *engine.Results, feed *engine.Feed, client versioned.Interface, events record.EventRecorder) *Controller {
+	return &Controller{
+		results: results, feed: feed, client: client, events: events,
+		queue: work.NewQueue[engine.Key](work.Status, "objects"), recentlyWritten: utilcache.NewExpiring(),
 	}
+}
+
+// SetCopier says where the Copied condition and copyKinds come from. Until it is called they stay as they are.
+func (c *Controller) SetCopier(copier Copier) { c.copier.Store(&copier) }
+
+// Enqueue has an object's status checked after a delay.
+func (c *Controller) Enqueue(key engine.Key, delay time.Duration) { c.queue.AddAfter(key, delay) }
+
+// Run keeps statuses up to date until the context ends.
+func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	defer c.queue.ShutDown()
-	defer e.Subscribe(c.enqueue)()
-
-	c.follow(engine.KindProjection, informers.Projections().Informer())
-	c.follow(engine.KindClusterProjection, informers.ClusterProjections().Informer())
-	c.follow(engine.KindShare, informers.Shares().Informer())
-	c.follow(engine.KindSourceCluster, informers.SourceClusters().Informer())
-	c.announceChanges(informers.VirtualGroups().Informer())
-	factory.Start(ctx.Done())
-
-	running.Go(func() { c.followShareFaults(ctx) })
-	for range workers {
-		running.Go(func() {
-			for c.work(ctx) {
-			}
-		})
+	enqueue := func(key engine.Key) { c.Enqueue(key, batchDelay) }
+	defer c.results.Subscribe(enqueue)()
+	for _, key := range c.feed.Keys() {
+		enqueue(key)
 	}
-	<-ctx.Done()
+	work.Serve(ctx, &running, workers, c.queue, c.reconcile)
+	c.warnOfSharesUntil(ctx)
 }
 
-func (c *controller) enqueue(key engine.Key) { c.queue.AddAfter(key, gatherTime) }
-
-func (c *controller) follow(kind string, informer cache.SharedIndexInformer) {
-	changed := func(object any) {
-		if name, err := cache.ObjectToName(object); err == nil {
-			c.enqueue(engine.Key{Kind: kind, Namespace: name.Namespace, Name: name.Name})
-		}
+func (c *Controller) reconcile(ctx context.Context, key engine.Key) error {
+	// Definitions fail as their namespace is emptied, and nobody will read their statuses.
+	if namespace := c.results.Namespace(key.Namespace); namespace != nil && namespace.Terminating {
+		return nil
 	}
-	// It fails only for an informer that has stopped, and this one has not started.
-	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    changed,
-		UpdateFunc: func(_, object any) { changed(object) },
-	})
-	utilruntime.Must(err)
-	c.announceChanges(informer)
-}
-
-func (c *controller) announceChanges(informer cache.SharedIndexInformer) {
-	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
-		last, _ := before.(runtime.Object)
-		next, _ := after.(runtime.Object)
-		announce(c.events, last, next)
-	}})
-	utilruntime.Must(err)
-}
-
-func (c *controller) work(ctx context.Context) bool {
-	key, shutDown := c.queue.Get()
-	if shutDown {
-		return false
-	}
-	defer c.queue.Done(key)
-	if _, resting := c.resting.Get(key); resting {
-		c.enqueue(key)
-		return true
-	}
-
-	// What a namespace holds fails as it is emptied, and nobody will read of that.
-	if namespace := c.engine.Namespace(key.Namespace); namespace != nil && namespace.Terminating {
-		c.queue.Forget(key)
-		return true
-	}
-
-	written, err := c.sync(ctx, key)
-	if written {
-		c.resting.Set(key, nil, writeInterval)
-	}
+	err := c.sync(ctx, key)
 	switch {
-	case err == nil || apierrors.IsNotFound(err):
-		c.reconciles.Count(nil)
-		c.queue.Forget(key)
-		return true
-	case !apierrors.IsConflict(err) && !errors.Is(err, input.ErrPending) && ctx.Err() == nil:
-		if c.reconciles.Count(err); c.queue.NumRequeues(key) == 0 {
-			klog.FromContext(ctx).Error(err, "Cannot write a status; retrying", "kind", key.Kind, "name", klog.KRef(key.Namespace, key.Name))
-		}
+	case apierrors.IsNotFound(err):
+		return nil
+	case errors.Is(err, input.ErrPending):
+		return work.ErrNotYet
+	case work.IsFailure(ctx, err) && c.queue.NumRequeues(key) == 0:
+		klog.FromContext(ctx).Error(err, "Cannot write a status; retrying", "kind", key.Kind, "name", klog.KRef(key.Namespace, key.Name))
 	}
-	c.queue.AddRateLimited(key)
-	return true
+	return err
 }

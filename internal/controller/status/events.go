@@ -10,9 +10,9 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// announce records an event for each condition that has begun to fail, fails for another reason, or
-// has recovered, whichever controller wrote it. It goes by stored changes, so a restart repeats none.
-func announce(events record.EventRecorder, before, after runtime.Object) {
+// RecordEvents follows the write of a status. It records an event for each condition that has begun to fail,
+// fails for another reason, or has recovered. It compares stored objects, so a restart repeats no event.
+func RecordEvents(events record.EventRecorder, before, after runtime.Object) {
 	for _, condition := range conditionsOf(after) {
 		last := meta.FindStatusCondition(conditionsOf(before), condition.Type)
 		switch {

@@ -19,19 +19,19 @@ const (
 	maxShareWarnings = 100
 )
 
-// followShareFaults tells owners of their malformed share annotations, until the context ends.
-func (c *controller) followShareFaults(ctx context.Context) {
-	var told sets.Set[engine.ShareFault]
+// warnOfSharesUntil tells owners of their malformed share annotations, until the context ends.
+func (c *Controller) warnOfSharesUntil(ctx context.Context) {
+	var reported sets.Set[engine.ShareFault]
 	wait.UntilWithContext(ctx, func(context.Context) {
-		told = warnOfShares(c.events, c.engine.ShareFaults(), told)
+		reported = warnOfShares(c.events, c.results.ShareFaults(), reported)
 	}, shareCheckInterval)
 }
 
-// warnOfShares records an event for each fault that has not been told, and returns those that now have been.
-func warnOfShares(events record.EventRecorder, faults []engine.ShareFault, told sets.Set[engine.ShareFault]) sets.Set[engine.ShareFault] {
+// warnOfShares records an event for each fault that is not in reported, and returns the faults that now have one.
+func warnOfShares(events record.EventRecorder, faults []engine.ShareFault, reported sets.Set[engine.ShareFault]) sets.Set[engine.ShareFault] {
 	next, sent := sets.New[engine.ShareFault](), 0
 	for _, fault := range faults {
-		if !told.Has(fault) {
+		if !reported.Has(fault) {
 			if sent == maxShareWarnings {
 				continue
 			}

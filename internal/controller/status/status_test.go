@@ -29,7 +29,7 @@ func TestEventsMarkFailuresAndRecoveriesOnly(t *testing.T) {
 	} {
 		next := &v1alpha1.Projection{ObjectMeta: metav1.ObjectMeta{Namespace: "team"}}
 		next.Status.Conditions = withReady(stored.Status.Conditions, 1, v1alpha1.ReasonServed, "fine", failure)
-		announce(events, stored, next)
+		RecordEvents(events, stored, next)
 		stored = next
 	}
 	assert.Equal(t, []string{"Warning SourceNotFound first", "Warning ParseError second", "Normal Served fine"}, drain(events))
@@ -50,8 +50,8 @@ func TestEventsOfClusterScopedKindsGiveOnlyTheReason(t *testing.T) {
 		},
 	} {
 		events := record.NewFakeRecorder(10)
-		announce(events, with(nil), with(failed))
-		announce(events, with(failed), with(recovered))
+		RecordEvents(events, with(nil), with(failed))
+		RecordEvents(events, with(failed), with(recovered))
 		const message = " the Ready condition in the object's status has the details"
 		assert.Equal(t, []string{"Warning Broken" + message, "Normal Fine" + message}, drain(events), kind)
 	}
