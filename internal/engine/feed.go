@@ -3,14 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubemirage/kubemirage/internal/informer"
@@ -34,29 +32,16 @@ type Feed struct {
 	sources    *source.Cache
 	remotes    *remotes
 	stored     rest.Interface
-	metadata   metadata.Interface
 }
 
-// NewFeed returns a feed that does nothing until it is run. The kubeconfigs of SourceClusters are in ownNamespace.
-func NewFeed(e *Engine, sources *source.Cache, config *rest.Config, ownNamespace string) (*Feed, error) {
-	metadataClient, err := metadata.NewForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("making the client for namespaces: %w", err)
-	}
-	stored, err := client.NewForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("making the client for definitions: %w", err)
-	}
-	core, err := corev1client.NewForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("making the client for kubeconfigs: %w", err)
-	}
+// NewFeed returns a feed that does nothing until it is run. kubeconfigs has the Secrets that SourceClusters name.
+func NewFeed(e *Engine, sources *source.Cache, stored client.KubemirageV1alpha1Interface, kubeconfigs corev1client.SecretInterface) *Feed {
 	f := &Feed{
-		engine: e, sources: sources, stored: stored.RESTClient(), metadata: metadataClient,
-		remotes: &remotes{engine: e, secrets: core.Secrets(ownNamespace), byName: map[string]*remote{}},
+		engine: e, sources: sources, stored: stored.RESTClient(),
+		remotes: &remotes{engine: e, secrets: kubeconfigs, byName: map[string]*remote{}},
 	}
 
-	namespaces := informer.ForMetadata(metadataClient, corev1.SchemeGroupVersion.WithResource("namespaces"), metav1.NamespaceAll, input.NewNamespace)
+	namespaces := informer.ForMetadata(sources.Metadata(), corev1.SchemeGroupVersion.WithResource("namespaces"), metav1.NamespaceAll, input.NewNamespace)
 	namespaces.Group = sources.Informers()
 	namespaces.Changed = func(before, after *input.Namespace, _ bool) {
 		if after != nil {
@@ -77,7 +62,7 @@ func NewFeed(e *Engine, sources *source.Cache, config *rest.Config, ownNamespace
 		func(p *v1alpha1.ClusterProjection) { define(resolve.FromClusterProjection(p), p) }, e.DeleteDefinition)
 	f.Shares = storedInformer(f, KindShare, "shares", e.SetShare, func(key Key) { e.DeleteShare(key.Namespace, key.Name) })
 	f.SourceClusters = storedInformer(f, KindSourceCluster, "sourceclusters", f.remotes.put, func(key Key) { f.remotes.remove(key.Name) })
-	return f, nil
+	return f
 }
 
 // Run runs the informers, the source cache and the engine until the context ends.
@@ -119,7 +104,7 @@ func storedInformer[T any, P interface {
 }](f *Feed, kind, plural string, put func(*T), remove func(Key)) *informer.Informer[T] {
 	resource := v1alpha1.Resource(plural)
 	return informer.New(informer.Config[T]{
-		Resource: resource, ListWatch: informer.EmptyWithoutCRD(f.stored, f.metadata, resource), Example: P(new(T)), Group: f.sources.Informers(),
+		Resource: resource, ListWatch: informer.EmptyWithoutCRD(f.stored, f.sources.Metadata(), resource), Example: P(new(T)), Group: f.sources.Informers(),
 		Changed: func(before, after *T, _ bool) {
 			object := P(cmp.Or(after, before))
 			key := Key{kind, object.GetNamespace(), object.GetName()}

@@ -73,10 +73,7 @@ func Run(ctx context.Context, o *Options) error {
 		ClusterName: o.ClusterName,
 		Limits:      engine.Limits{Projections: o.NamespaceProjections, Bytes: o.NamespaceBytes.Value()},
 	})
-	feed, err := engine.NewFeed(objects, sources, cluster, o.Namespace)
-	if err != nil {
-		return err
-	}
+	feed := engine.NewFeed(objects, sources, stored.KubemirageV1alpha1(), kube.CoreV1().Secrets(o.Namespace))
 	translator := compat.NewTranslator(o.Annotations, sources, objects)
 	if err := metrics.RegisterStats(objects.Results.Stats); err != nil {
 		return err

@@ -84,6 +84,9 @@ func newCache(config *rest.Config, httpClient *http.Client) (*Cache, error) {
 	}, nil
 }
 
+// Metadata is the cache's client of metadata.
+func (c *Cache) Metadata() metadata.Interface { return c.metadata }
+
 // Informers is the group of those that every definition needs: the cache's own for ConfigMaps and Secrets,
 // and any that join it before Run is called.
 func (c *Cache) Informers() *informer.Group { return &c.group }
@@ -125,8 +128,8 @@ func (c *Cache) run(ctx context.Context, changed func(Change), begin func()) {
 	c.start = nil
 }
 
-// answering says whether the cluster as a whole answers, and since when.
-func (c *Cache) answering() (since time.Time, answers bool) {
+// reachable says whether the cluster as a whole answers, and since when.
+func (c *Cache) reachable() (since time.Time, answers bool) {
 	if c.remote != nil {
 		return c.remote.openSince()
 	}
@@ -172,7 +175,7 @@ func (c *Cache) Retain(used sets.Set[Ref]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for gvk, k := range c.kinds {
-		if k.stop != nil && !used.Has(Ref{Kind: gvk}) && k.asked.idle() {
+		if k.stop != nil && !used.Has(Ref{Kind: gvk}) && k.lastUse.idle() {
 			k.stop()
 			delete(c.kinds, gvk)
 			continue
@@ -186,7 +189,7 @@ func (c *Cache) use(kind input.Kind) *kindCache {
 	c.mu.RLock()
 	k := c.kinds[kind.GroupVersionKind]
 	if k != nil && k.kind == kind {
-		k.asked.touch()
+		k.lastUse.touch()
 		c.mu.RUnlock()
 		return k
 	}
@@ -215,7 +218,7 @@ func (c *Cache) use(kind input.Kind) *kindCache {
 
 func (c *Cache) addKind(kind input.Kind, group *informer.Group) *kindCache {
 	k := newKindCache(c, kind, group)
-	k.asked.touch()
+	k.lastUse.touch()
 	c.kinds[kind.GroupVersionKind] = k
 	return k
 }

@@ -51,20 +51,21 @@ func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
 	return e.transport.RoundTrip(request)
 }
 
-// connection is the way to another cluster. Its endpoint can be exchanged under the clients that
+// connection is the transport to another cluster. Its endpoint can be exchanged under the clients that
 // use it, so that a new credential loses nothing that was read with the old one.
 type connection struct {
 	mu sync.Mutex
 	// endpoint is nil while the cluster is held to be unreachable, which spares it the retries.
-	endpoint  *endpoint
-	since     time.Time
-	period    context.Context
-	endPeriod context.CancelFunc
+	endpoint *endpoint
+	since    time.Time
+	// session ends when the endpoint changes.
+	session       context.Context
+	cancelSession context.CancelFunc
 }
 
 func newConnection() *connection {
 	c := &connection{}
-	c.period, c.endPeriod = context.WithCancel(context.Background())
+	c.session, c.cancelSession = context.WithCancel(context.Background())
 	return c
 }
 
@@ -76,12 +77,12 @@ func (c *connection) set(next *endpoint) {
 	if next == c.endpoint {
 		return
 	}
-	c.endPeriod()
+	c.cancelSession()
 	if c.endpoint != nil {
 		c.endpoint.dialer.CloseAll()
 	}
 	c.endpoint, c.since = next, time.Now()
-	c.period, c.endPeriod = context.WithCancel(context.Background())
+	c.session, c.cancelSession = context.WithCancel(context.Background())
 }
 
 func (c *connection) openSince() (time.Time, bool) {
@@ -95,7 +96,7 @@ func (c *connection) runForEachEndpoint(ctx context.Context, run func(context.Co
 	for ctx.Err() == nil {
 		ctx, cancel := context.WithCancel(ctx)
 		c.mu.Lock()
-		stop := context.AfterFunc(c.period, cancel)
+		stop := context.AfterFunc(c.session, cancel)
 		c.mu.Unlock()
 		run(ctx)
 		stop()

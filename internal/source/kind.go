@@ -33,7 +33,9 @@ type kindCache struct {
 	// stays in use while they cannot be watched, even if that is forbidden.
 	group   *informer.Group
 	fetches workqueue.TypedRateLimitingInterface[cache.ObjectName]
-	asked   lastUse
+	lastUse lastUse
+	// lastCurrent is when the kind was last seen to be watched. Only a Remote's monitor uses it.
+	lastCurrent time.Time
 	// stop is nil for a kind that is always watched.
 	stop context.CancelFunc
 
@@ -41,10 +43,10 @@ type kindCache struct {
 	// informerErrs has, for each informer, why its objects cannot be used; err is the one to report.
 	informerErrs []error
 	err          error
-	// refused says that an informer's last failure, since its last list, was for lack of rights.
-	refused  bool
-	metas    map[string]map[string]*input.Meta
-	payloads map[cache.ObjectName]*payload
+	// forbidden says that an informer's last failure, since its last list, was for lack of rights.
+	forbidden bool
+	metas     map[string]map[string]*input.Meta
+	payloads  map[cache.ObjectName]*payload
 	// searches remembers queries over all namespaces, which each target namespace repeats.
 	searches map[searchKey]search
 }
@@ -67,10 +69,10 @@ func newKindCache(c *Cache, kind input.Kind, group *informer.Group) *kindCache {
 	for i, namespace := range namespaces {
 		config := informer.ForMetadata(c.metadata, kind.GroupVersion().WithResource(kind.Resource), namespace, input.NewMeta)
 		config.Group, config.Changed = group, k.set
-		config.Listed = func() { k.update(func() { k.informerErrs[i], k.refused = nil, false }) }
+		config.Listed = func() { k.update(func() { k.informerErrs[i], k.forbidden = nil, false }) }
 		config.Failed = func(err error) {
 			inOutage := c.inLocalOutage()
-			k.update(func() { k.noteFailure(i, err, inOutage) })
+			k.update(func() { k.recordFailure(i, err, inOutage) })
 		}
 		if c.remote != nil {
 			config.ListWatch = remoteListWatch{config.ListWatch}
@@ -101,10 +103,12 @@ func (k *kindCache) run(ctx context.Context) {
 	<-ctx.Done()
 }
 
+// awaitFirstList marks the kind as unavailable if it has not been listed within firstListTimeout.
 func (k *kindCache) awaitFirstList(ctx context.Context) {
 	started := time.Now()
-	_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(context.Context) (pending bool, _ error) {
-		since, answers := k.cache.answering()
+	_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(context.Context) (bool, error) {
+		pending := false
+		since, answers := k.cache.reachable()
 		late := answers && min(time.Since(started), time.Since(since)) > firstListTimeout
 		k.update(func() {
 			for i, err := range k.informerErrs {
@@ -119,9 +123,11 @@ func (k *kindCache) awaitFirstList(ctx context.Context) {
 	})
 }
 
-func (k *kindCache) noteFailure(index int, err error, inOutage bool) {
-	k.refused = apierrors.IsForbidden(err)
-	if k.refused && (k.group == nil && !inOutage || k.informerErrs[index] != nil) {
+// recordFailure makes a kind's definitions fail if the kind is forbidden, unless its last list may stay in use.
+func (k *kindCache) recordFailure(index int, err error, inOutage bool) {
+	k.forbidden = apierrors.IsForbidden(err)
+	keepsLastList := k.informerErrs[index] == nil && (k.group != nil || inOutage)
+	if k.forbidden && !keepsLastList {
 		k.informerErrs[index] = &input.ForbiddenError{Kind: k.kind}
 	}
 }

@@ -21,7 +21,7 @@ func parseKubeconfig(raw []byte) (*rest.Config, *Fault) {
 		return nil, invalidKubeconfig("it is not a kubeconfig in YAML or JSON; check it with kubectl config view --kubeconfig FILE")
 	}
 	// This comes first: client-go's own validation opens the files that a kubeconfig names.
-	if fault := reachesOutside(config); fault != nil {
+	if fault := refuseFilesAndPrograms(config); fault != nil {
 		return nil, fault
 	}
 	if config.CurrentContext == "" && len(config.Contexts) == 1 {
@@ -45,8 +45,8 @@ func parseKubeconfig(raw []byte) (*rest.Config, *Fault) {
 	return restConfig, nil
 }
 
-// reachesOutside looks at every entry, used or not, so that a change of context cannot turn one on.
-func reachesOutside(config *clientcmdapi.Config) *Fault {
+// refuseFilesAndPrograms looks at every entry, used or not, so that a change of context cannot turn one on.
+func refuseFilesAndPrograms(config *clientcmdapi.Config) *Fault {
 	for _, name := range slices.Sorted(maps.Keys(config.AuthInfos)) {
 		switch user := config.AuthInfos[name]; {
 		case user.Exec != nil:

@@ -23,19 +23,19 @@ const (
 	// freshFor lets a payload be used even though a newer one is on its way. Without it, a source
 	// that changes faster than it can be fetched would keep its definitions pending.
 	freshFor = 250 * time.Millisecond
-	// slowAfter is how long a payload is awaited before the wait is put down to the cluster.
+	// slowAfter is how long a payload is awaited before the cluster is reported as slow.
 	slowAfter = 5 * time.Second
 )
 
-// payload is one object that is in use.
+// payload is the content of one object that a definition uses.
 type payload struct {
 	object *input.Object
 	// fetchedFor is the metadata that was known when the fetch began; the object is at least as new.
 	fetchedFor *input.Meta
 	arrived    time.Time
 	// err is set while fetching fails.
-	err   error
-	asked lastUse
+	err     error
+	lastUse lastUse
 	// awaitedSince is when a resolution was first held back for the fetch that is due.
 	awaitedSince time.Time
 	// refusals counts the last fetches that were all forbidden. Only the worker that fetches it uses it.
@@ -46,10 +46,10 @@ func (p *payload) isOf(meta *input.Meta) bool {
 	return p.fetchedFor == meta || p.object != nil && p.object.Meta.ResourceVersion == meta.ResourceVersion && p.object.Meta.UID == meta.UID
 }
 
-// answer holds a resolution back while a newer payload is due, so that changes to several
+// get returns ErrPending while a newer payload is being fetched, so that changes to several
 // sources are seen in the order in which they were made.
-func (p *payload) answer(meta *input.Meta) (*input.Object, error) {
-	p.asked.touch()
+func (p *payload) get(meta *input.Meta) (*input.Object, error) {
+	p.lastUse.touch()
 	if p.err != nil && p.object == nil {
 		return nil, p.err
 	}
@@ -78,7 +78,7 @@ func (k *kindCache) object(namespace, name string) (*input.Object, error) {
 		k.payloads[key] = p
 		k.fetches.Add(key)
 	}
-	return p.answer(meta)
+	return p.get(meta)
 }
 
 // lastObject is the payload that was last fetched, however old, or nil. A nil cache has none.
@@ -99,7 +99,7 @@ func (k *kindCache) retain(used sets.Set[Ref]) {
 	defer k.mu.Unlock()
 	clear(k.searches)
 	for name, p := range k.payloads {
-		if !used.Has(Ref{k.kind.GroupVersionKind, name.Namespace, name.Name}) && p.asked.idle() {
+		if !used.Has(Ref{k.kind.GroupVersionKind, name.Namespace, name.Name}) && p.lastUse.idle() {
 			delete(k.payloads, name)
 		}
 	}
@@ -136,17 +136,17 @@ func (k *kindCache) fetchNext(ctx context.Context) bool {
 	if p.refusals++; !apierrors.IsForbidden(err) {
 		p.refusals = 0
 	}
-	if k.record(p, meta, object, k.lasting(name, err, p.refusals), err == nil) {
+	if k.record(p, meta, object, k.persistentError(name, err, p.refusals), err == nil) {
 		k.cache.changed(Change{Kind: k.kind.GroupKind(), Before: meta, After: meta})
 	}
 	return true
 }
 
-// lasting turns a failed fetch into an error for definitions, or into nil if it should pass: during
+// persistentError turns a failed fetch into an error for definitions, or into nil if it is likely to pass: during
 // an outage, for an object whose deletion is about to be seen, or for the first few tries.
-func (k *kindCache) lasting(name cache.ObjectName, err error, refusals int) error {
+func (k *kindCache) persistentError(name cache.ObjectName, err error, refusals int) error {
 	const tries = 6
-	_, answers := k.cache.answering()
+	_, answers := k.cache.reachable()
 	switch {
 	case err == nil:
 		return nil
@@ -155,7 +155,7 @@ func (k *kindCache) lasting(name cache.ObjectName, err error, refusals int) erro
 	case errors.Is(err, input.ErrUnreachable):
 		return input.ErrUnreachable
 	case k.cache.remote == nil && k.group != nil:
-		// ConfigMaps and Secrets are kube-apiserver's own, so it is only busy.
+		// kube-apiserver serves ConfigMaps and Secrets itself, so it is busy, and the kind is not unavailable.
 		return nil
 	case answers && (k.fetches.NumRequeues(name) > tries || errors.Is(err, context.DeadlineExceeded)):
 		return &input.UnavailableError{Kind: k.kind}
@@ -164,15 +164,15 @@ func (k *kindCache) lasting(name cache.ObjectName, err error, refusals int) erro
 }
 
 // record stores what a fetch gave, and reports whether that changes any answer.
-func (k *kindCache) record(p *payload, meta *input.Meta, object *input.Object, lasting error, fetched bool) bool {
+func (k *kindCache) record(p *payload, meta *input.Meta, object *input.Object, persistentError error, fetched bool) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch {
 	case fetched:
 		p.object, p.fetchedFor, p.arrived, p.err, p.awaitedSince = object, meta, time.Now(), nil, time.Time{}
-	case lasting != nil && !sameError(p.err, lasting):
-		p.err = lasting
-		if _, forbidden := errors.AsType[*input.ForbiddenError](lasting); forbidden && k.cache.remote == nil {
+	case persistentError != nil && !sameError(p.err, persistentError):
+		p.err = persistentError
+		if _, forbidden := errors.AsType[*input.ForbiddenError](persistentError); forbidden && k.cache.remote == nil {
 			p.object = nil
 		}
 	default:

@@ -14,8 +14,8 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// Fault says why another cluster cannot be read. Its message is fixed text, since errors from the
-// way there can hold a credential.
+// Fault says why another cluster cannot be read. Its message is fixed text, since an error
+// from the transport can hold a credential.
 type Fault struct {
 	Reason, Message string
 }

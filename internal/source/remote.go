@@ -25,8 +25,8 @@ var remoteRefreshDelays = []time.Duration{0, time.Second, 10 * time.Second}
 type Remote struct {
 	cache    *Cache
 	discover sync.Once
-	// poke tells the monitor that the kubeconfig has changed.
-	poke chan struct{}
+	// kubeconfigChanged wakes the monitor.
+	kubeconfigChanged chan struct{}
 
 	mu         sync.RWMutex
 	kubeconfig []byte
@@ -47,10 +47,10 @@ func NewRemote(namespaces []string) (*Remote, error) {
 		return nil, err
 	}
 	cache.remote, cache.namespaces = connection, namespaces
-	return &Remote{cache: cache, poke: make(chan struct{}, 1)}, nil
+	return &Remote{cache: cache, kubeconfigChanged: make(chan struct{}, 1)}, nil
 }
 
-// SetKubeconfig gives the way to the cluster.
+// SetKubeconfig sets the server and the credential to use.
 func (r *Remote) SetKubeconfig(kubeconfig []byte) {
 	r.mu.RLock()
 	same := r.kubeconfig != nil && bytes.Equal(r.kubeconfig, kubeconfig)
@@ -69,20 +69,20 @@ func (r *Remote) setEndpoint(kubeconfig []byte, endpoint *endpoint, unusable *Fa
 	defer r.mu.Unlock()
 	r.kubeconfig, r.endpoint, r.unusable = kubeconfig, endpoint, unusable
 	select {
-	case r.poke <- struct{}{}:
+	case r.kubeconfigChanged <- struct{}{}:
 	default:
 	}
 }
 
 // Run follows the cluster until the context ends. It calls healthChanged when Health, or any answer
-// because of it, may differ. Neither function is called with a lock held.
+// because of it, may differ. Both functions may call the Remote.
 func (r *Remote) Run(ctx context.Context, changed func(Change), healthChanged func()) {
 	defer r.cache.remote.set(nil)
 	// client-go would log each retry, and what the other side answered. Health says it once.
 	r.cache.run(klog.NewContext(ctx, logr.Discard()), changed, func() {
-		m := &monitor{remote: r, changed: healthChanged, probed: make(chan *Fault)}
-		r.cache.start(m.probeAlways)
-		r.cache.start(m.judgeAlways)
+		m := &monitor{remote: r, changed: healthChanged}
+		r.cache.start(m.probeCluster)
+		r.cache.start(m.checkKinds)
 	})
 }
 
@@ -96,7 +96,7 @@ func (r *Remote) Health() Health {
 // Stale reports whether the objects of a kind may be out of date.
 func (r *Remote) Stale(kind input.Kind) bool {
 	health := r.Health()
-	return health.cutOff || health.staleKinds.Has(kind.GroupVersionKind)
+	return health.clusterDown || health.staleKinds.Has(kind.GroupVersionKind)
 }
 
 // Kind is Cache.Kind.
@@ -104,10 +104,10 @@ func (r *Remote) Kind(wanted schema.GroupVersionKind) (input.Kind, error) {
 	c := r.cache
 	kind, err := c.Kind(wanted)
 	if !errors.Is(err, input.ErrPending) {
-		return kind, r.blame(err)
+		return kind, r.orUnreachable(err)
 	}
-	if health := r.Health(); !health.Known || health.cutOff {
-		return kind, r.blame(err)
+	if health := r.Health(); !health.Known || health.clusterDown {
+		return kind, r.orUnreachable(err)
 	}
 	if c.catalog.failing.Load() {
 		return kind, input.ErrUnreachable
@@ -125,13 +125,13 @@ func (r *Remote) Kind(wanted schema.GroupVersionKind) (input.Kind, error) {
 // Find is Cache.Find.
 func (r *Remote) Find(kind input.Kind, query input.Query) ([]*input.Meta, error) {
 	found, err := r.cache.Find(kind, query)
-	return found, r.blame(err)
+	return found, r.orUnreachable(err)
 }
 
-// Object is Cache.Object. If the link went between a change and its fetch, the payload from before stays.
+// Object is Cache.Object. If the connection failed between a change and its fetch, the payload from before stays.
 func (r *Remote) Object(kind input.Kind, meta *input.Meta) (*input.Object, error) {
 	object, err := r.cache.Object(kind, meta)
-	if err = r.blame(err); errors.Is(err, input.ErrUnreachable) {
+	if err = r.orUnreachable(err); errors.Is(err, input.ErrUnreachable) {
 		if last := r.cache.use(kind).lastObject(meta); last != nil {
 			return last, nil
 		}
@@ -141,15 +141,15 @@ func (r *Remote) Object(kind input.Kind, meta *input.Meta) (*input.Object, error
 
 // Retain is Cache.Retain. In an outage it keeps everything, since nothing could be fetched again.
 func (r *Remote) Retain(used sets.Set[Ref]) {
-	if !r.Health().cutOff {
+	if !r.Health().clusterDown {
 		r.cache.Retain(used)
 	}
 }
 
-// blame ends the wait for an answer that cannot come.
-func (r *Remote) blame(err error) error {
+// orUnreachable turns "pending" into ErrUnreachable while the cluster is down, so that no definition waits for it.
+func (r *Remote) orUnreachable(err error) error {
 	_, unavailable := errors.AsType[*input.UnavailableError](err)
-	if unavailable || errors.Is(err, input.ErrPending) && r.Health().cutOff {
+	if unavailable || errors.Is(err, input.ErrPending) && r.Health().clusterDown {
 		return input.ErrUnreachable
 	}
 	return err

@@ -111,7 +111,7 @@ func TestARequestThatHangsForGoodIsGivenUp(t *testing.T) {
 	})
 }
 
-func TestALinkThatGoesBetweenAChangeAndItsFetchLosesNothing(t *testing.T) {
+func TestAConnectionThatFailsBetweenAChangeAndItsFetchLosesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := withBase()
 		r := startRemote(t, server)
@@ -135,7 +135,7 @@ func TestAClusterThatWasNeverReachedIsNotEmpty(t *testing.T) {
 		_, err := peek(r, input.ConfigMaps, "base")
 		require.ErrorIs(t, err, input.ErrPending)
 
-		pass(firstContact)
+		pass(firstProbeTimeout)
 		_, err = peek(r, input.ConfigMaps, "base")
 		require.ErrorIs(t, err, input.ErrUnreachable)
 		_, err = r.Kind(widgets.GroupVersionKind)

@@ -55,7 +55,7 @@ func (s *copyState) offer(p *plan) *resolve.Result {
 func (s *copyState) obstacle(p *plan, chosen *claim) string {
 	const otherName = "; set another copy.name"
 	switch {
-	case s.sources.LooksFor(p.spec, s.kind, s.namespace, s.name):
+	case s.results.LooksFor(p.spec, s.kind, s.namespace, s.name):
 		// Even while it is absent: a source that is being recreated must find its name free.
 		return "is a source of this definition" + otherName + ", or leave the namespace out"
 	case chosen != nil:

@@ -30,10 +30,9 @@ type Clients struct {
 	rollouts metadata.Interface
 }
 
-// NewClients returns clients with no rate limit of their own.
+// NewClients takes a config with no rate limit, since the workers and --copy-rate set the pace.
 func NewClients(config *rest.Config) (*Clients, error) {
 	config = rest.CopyConfig(config)
-	config.QPS = -1
 	// A warning can quote the object.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	httpClient, err := rest.HTTPClientFor(config)

@@ -40,8 +40,7 @@ type controller struct {
 	*Clients
 	options   Options
 	key       *mark.Key
-	results   results
-	sources   sources
+	results   *engine.Results
 	migration Migration
 	// isDenied reports whether the server lacks a right.
 	isDenied func(right) bool
@@ -61,12 +60,12 @@ type controller struct {
 }
 
 // Run keeps copies up to date until the context ends. Only one replica may run it, once the engine is ready.
-func Run(ctx context.Context, e Engine, feed *engine.Feed, statuses *status.Controller, migration Migration, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
+func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *status.Controller, migration Migration, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
 	var running sync.WaitGroup
 	defer running.Wait()
 
 	c := &controller{
-		Clients: clients, options: options, key: key, results: e, sources: e, migration: migration,
+		Clients: clients, options: options, key: key, results: e, migration: migration,
 		memories: newMemories(), urgent: newCopyQueue("urgent"), bulk: newCopyQueue("bulk"),
 	}
 	c.isDenied = reviewRights(ctx, clients.typed.AuthorizationV1().SelfSubjectAccessReviews())

@@ -10,7 +10,7 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// outcome is how a plan has fared in one namespace.
+// outcome is the result of the last work on a plan's copy in one namespace.
 type outcome struct {
 	state   state
 	failure *resolve.Failure
@@ -23,14 +23,12 @@ type state int
 const (
 	unneeded state = iota
 	copied
-	// pending is known to need a write, and unchecked may.
-	pending
-	unchecked
-	notServed
-	// blocked may not write. Of the writes that did not work, failed waits for a change, and refused is tried again.
-	blocked
-	failed
-	refused
+	pending   // it needs a write
+	unchecked // it may need one
+	notServed // there is no virtual object to copy
+	blocked   // the plan may not write it
+	failed    // the write cannot work until something changes
+	refused   // the cluster refused the write, which is tried again
 )
 
 func (o outcome) equals(other outcome) bool {
@@ -41,13 +39,14 @@ func (o outcome) isForbidden() bool {
 	return o.state == refused && o.failure.Reason == v1alpha1.ReasonCopyForbidden
 }
 
-// outcomeOfWrite returns nil for an error that is no verdict on the copy. Its error is nil unless a retry can help.
+// outcomeOfWrite returns nil for an error that says nothing about the copy, such as a timeout.
+// The error that it returns is nil unless a retry can help.
 func outcomeOfWrite(kind input.Kind, err error, isDenied func(right) bool) (*outcome, error) {
 	if err == nil {
 		return &outcome{state: copied}, nil
 	}
-	if verdict, isFinal := errors.AsType[final](err); isFinal {
-		return &outcome{state: failed, failure: verdict.Failure}, nil
+	if permanent, isFinal := errors.AsType[final](err); isFinal {
+		return &outcome{state: failed, failure: permanent.Failure}, nil
 	}
 	if refusal := refusalOf(err, "write", kind.GroupResource(), kind == input.Secrets, isDenied); refusal != nil {
 		return &outcome{state: refused, failure: refusal}, err

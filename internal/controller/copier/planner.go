@@ -20,7 +20,7 @@ import (
 
 // planner keeps a plan for each definition that has copies, or may still have some.
 type planner struct {
-	results   results
+	results   *engine.Results
 	feed      *engine.Feed
 	migration Migration
 	options   Options
@@ -33,7 +33,7 @@ type planner struct {
 	claims claimIndex
 }
 
-func newPlanner(r results, feed *engine.Feed, migration Migration, options Options, changed func(key engine.Key, last, next *plan)) *planner {
+func newPlanner(r *engine.Results, feed *engine.Feed, migration Migration, options Options, changed func(key engine.Key, last, next *plan)) *planner {
 	return &planner{
 		results: r, feed: feed, migration: migration, options: options, changed: changed,
 		queue: work.NewQueue[engine.Key](work.Copier, "plans"), plans: map[engine.Key]*plan{}, claims: claimIndex{},

@@ -16,7 +16,7 @@ import (
 
 // reporter is told how the work on each copy ended, and turns that into statuses and metrics.
 type reporter struct {
-	results   results
+	results   *engine.Results
 	statuses  *status.Controller
 	events    record.EventRecorder
 	plans     *planner
@@ -31,7 +31,7 @@ type reporter struct {
 	stalled string
 }
 
-func newReporter(e results, statuses *status.Controller, events record.EventRecorder, plans *planner, copies *copyCache, consumers *demand.Consumers) *reporter {
+func newReporter(e *engine.Results, statuses *status.Controller, events record.EventRecorder, plans *planner, copies *copyCache, consumers *demand.Consumers) *reporter {
 	return &reporter{
 		results: e, statuses: statuses, events: events, plans: plans, copies: copies, consumers: consumers,
 		warnings: work.NewQueue[engine.Key](work.Copier, "warnings"), faults: map[task]fault{},

@@ -21,7 +21,7 @@ import (
 type pendingRestarts struct{ *controller }
 
 func (r pendingRestarts) Pending(ctx context.Context, namespace string) (copies []restart.Copy, err error) {
-	if err := awaitCurrent(ctx, r.results); err != nil {
+	if err := r.awaitCurrent(ctx); err != nil {
 		return nil, err
 	}
 	target := r.results.Namespace(namespace)

@@ -95,7 +95,7 @@ func (s *copyState) consent(writer decision.Writer) decision.Consent {
 		return decision.ConsentUnrecorded
 	case record == resolve.NoConsent || writer == decision.OwnWriter || writer == decision.NewWriter:
 		return decision.ConsentSettled
-	case s.sources.IsWithdrawn(s.kind, s.namespace, s.name, record):
+	case s.results.IsWithdrawn(s.kind, s.namespace, s.name, record):
 		return decision.ConsentEnded
 	}
 	return decision.ConsentStands

@@ -50,8 +50,16 @@ func (c *controller) syncBulk(ctx context.Context, next item) error {
 	return err
 }
 
+// awaitCurrent holds work back during an outage, when the engine's answers may be out of date.
+func (c *controller) awaitCurrent(ctx context.Context) error {
+	for !c.results.SyncState().Current && ctx.Err() == nil {
+		time.Sleep(pollInterval)
+	}
+	return ctx.Err()
+}
+
 func (c *controller) syncCopy(ctx context.Context, key copyKey, client metadata.Interface, mayAct bool) (waits bool, err error) {
-	if err := awaitCurrent(ctx, c.results); err != nil {
+	if err := c.awaitCurrent(ctx); err != nil {
 		return false, err
 	}
 	s := &copySync{copyState: copyState{controller: c, copyKey: key}, memory: c.memories.take(key), client: client}

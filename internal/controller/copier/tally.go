@@ -43,7 +43,7 @@ func (r *reporter) tally(p *plan) tally {
 	return newTally(outcomes, faults, held)
 }
 
-// against returns what an outcome is worth now that the definition has this target.
+// against corrects an outcome that the engine's present result has made out of date.
 func (o outcome) against(target engine.Target) outcome {
 	switch {
 	case target.State == engine.TargetServed && (o.state != copied || o.fingerprint != target.Result.Fingerprint):

@@ -12,8 +12,12 @@ import (
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
-// discoveryInterval is how often kinds are looked up again, in the engine's cache.
-const discoveryInterval = time.Second
+const (
+	// discoveryInterval is how often kinds are looked up again, in the engine's cache.
+	discoveryInterval = time.Second
+	// pollInterval paces the waits that have nothing to block on.
+	pollInterval = 50 * time.Millisecond
+)
 
 // watchKeeper runs the watches that plans need, and no others.
 type watchKeeper struct {
@@ -40,10 +44,10 @@ func (k *watchKeeper) consumersChanged() {
 	k.reviseSoon()
 }
 
-// watchState is how much of what a plan depends on the watches show.
+// watchState is the state of the watches that a plan needs. When it changes, the plan's copies are queued again.
 type watchState struct {
 	synced, forbidden string
-	// consumers is zero while they are not known, and differs after each such time, however short.
+	// consumers is zero while their watches are not synced, and has a new value after each such gap, however short.
 	consumers uint64
 }
 
@@ -53,7 +57,7 @@ func (k *watchKeeper) run(ctx context.Context, running *sync.WaitGroup) {
 	defer ticker.Stop()
 	k.hadOwnerless = map[input.Kind]bool{}
 	for _, kind := range []input.Kind{input.ConfigMaps, input.Secrets} {
-		k.hadOwnerless[kind] = k.sources.HasOwnerlessCopies(kind)
+		k.hadOwnerless[kind] = k.results.HasOwnerlessCopies(kind)
 	}
 	for seen := map[*plan]watchState{}; ; {
 		select {
@@ -128,7 +132,8 @@ func (k *watchKeeper) follow(ctx context.Context, running *sync.WaitGroup, plans
 	}
 }
 
-// checkStall tells a watch that cannot be had from an outage. After an outage, every status would be written twice for nothing.
+// checkStall has statuses report a watch of the engine that stays down although the cluster answers.
+// An outage of the whole cluster is not reported, since every status would be written twice when it ends.
 func (k *watchKeeper) checkStall(ctx context.Context) {
 	down := k.results.SyncState().Down
 	if down == "" || !k.clusterAnswers(ctx) {

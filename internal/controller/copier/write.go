@@ -177,7 +177,7 @@ func (w *write) checkAdoption(live *unstructured.Unstructured) error {
 	if w.isLeftBehind() {
 		return nil
 	}
-	isSource, err := w.sources.IsSource(w.claim.kind, input.NewMeta(live))
+	isSource, err := w.results.IsSource(w.claim.kind, input.NewMeta(live))
 	if isSource {
 		return conflict("%s %s is a source of a definition, so it is not adopted; set another copy.name", w.kind.Kind, w.name)
 	}
