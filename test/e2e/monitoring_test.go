@@ -96,7 +96,7 @@ spec: {kubeconfigSecretRef: {name: "${absent}"}}`)
 			assert.True(t, regexp.MustCompile(regexp.QuoteMeta(series)+" [1-9]").MatchString(scraped), "%s is absent or zero", series)
 		}
 		for _, queue := range []string{
-			"engine", "catalog", "source_fetches", "status_objects", "apiservice_groups",
+			"engine", "catalog", "source_fetches", "status", "apiservice",
 			"copier_plans", "copier_urgent", "copier_bulk", "copier_warnings", "copier_restart_reviews", "copier_restarts",
 		} {
 			for _, metric := range []string{"workqueue_depth", "workqueue_adds_total"} {

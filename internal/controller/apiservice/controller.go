@@ -69,7 +69,7 @@ func (c *Controller) Run(ctx context.Context) {
 		return
 	}
 	c.rollouts = map[string]*rollout{}
-	queue := work.NewQueue[string](work.APIService, "groups")
+	queue := work.NewQueue[string](work.APIService, "apiservice")
 	defer c.catalog.Observe(queue.Add)()
 
 	var running sync.WaitGroup

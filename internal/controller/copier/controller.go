@@ -66,7 +66,7 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 
 	c := &controller{
 		Clients: clients, options: options, key: key, results: e, migration: migration,
-		memories: newMemories(), urgent: newCopyQueue("urgent"), bulk: newCopyQueue("bulk"),
+		memories: newMemories(), urgent: newCopyQueue("copier_urgent"), bulk: newCopyQueue("copier_bulk"),
 	}
 	c.isDenied = reviewRights(ctx, clients.typed.AuthorizationV1().SelfSubjectAccessReviews())
 	if options.CopyRate > 0 {

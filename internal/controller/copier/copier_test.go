@@ -21,7 +21,7 @@ import (
 )
 
 func TestLanesTakeTurns(t *testing.T) {
-	queue := newCopyQueue("bulk")
+	queue := newCopyQueue("copier_bulk")
 	defer queue.ShutDown()
 	for i := range 3 {
 		queue.Add(itemFor(engine.Key{Name: "team"}, copyKey{name: fmt.Sprint("rollout-", i)}))

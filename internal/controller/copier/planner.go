@@ -36,7 +36,7 @@ type planner struct {
 func newPlanner(r *engine.Results, feed *engine.Feed, migration Migration, options Options, changed func(key engine.Key, last, next *plan)) *planner {
 	return &planner{
 		results: r, feed: feed, migration: migration, options: options, changed: changed,
-		queue: work.NewQueue[engine.Key](work.Copier, "plans"), plans: map[engine.Key]*plan{}, claims: claimIndex{},
+		queue: work.NewQueue[engine.Key](work.Copier, "copier_plans"), plans: map[engine.Key]*plan{}, claims: claimIndex{},
 	}
 }
 

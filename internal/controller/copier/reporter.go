@@ -34,7 +34,7 @@ type reporter struct {
 func newReporter(e *engine.Results, statuses *status.Controller, events record.EventRecorder, plans *planner, copies *copyCache, consumers *demand.Consumers) *reporter {
 	return &reporter{
 		results: e, statuses: statuses, events: events, plans: plans, copies: copies, consumers: consumers,
-		warnings: work.NewQueue[engine.Key](work.Copier, "warnings"), faults: map[task]fault{},
+		warnings: work.NewQueue[engine.Key](work.Copier, "copier_warnings"), faults: map[task]fault{},
 	}
 }
 

@@ -50,7 +50,7 @@ type Controller struct {
 func New(results *engine.Results, feed *engine.Feed, client versioned.Interface, events record.EventRecorder) *Controller {
 	return &Controller{
 		results: results, feed: feed, client: client, events: events,
-		queue: work.NewQueue[engine.Key](work.Status, "objects"), recentlyWritten: utilcache.NewExpiring(),
+		queue: work.NewQueue[engine.Key](work.Status, "status"), recentlyWritten: utilcache.NewExpiring(),
 	}
 }
 

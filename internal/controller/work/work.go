@@ -51,13 +51,12 @@ type Queue[T comparable] struct {
 	controller Controller
 }
 
-// NewQueue returns a first-in, first-out queue. The workqueue metrics call it <controller>_<name>.
+// NewQueue returns a first-in, first-out queue. Its name is the label of its workqueue metrics.
 func NewQueue[T comparable](controller Controller, name string) Queue[T] {
 	return newQueue(controller, name, workqueue.DefaultQueue[T]())
 }
 
 func newQueue[T comparable](controller Controller, name string, order workqueue.Queue[T]) Queue[T] {
-	name = controller.name + "_" + name
 	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[T]{
 		Name: name, Queue: workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[T]{Name: name, Queue: order}),
 	})

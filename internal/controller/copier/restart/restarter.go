@@ -73,8 +73,8 @@ type Restarter struct {
 // New returns a Restarter that does nothing until it is started.
 func New(config Config) *Restarter {
 	r := &Restarter{
-		Config: config, reviews: work.NewQueue[string](work.Copier, "restart_reviews"),
-		turns: work.NewFairQueue(work.Copier, "restarts", func(w workloadKey) string { return w.namespace }),
+		Config: config, reviews: work.NewQueue[string](work.Copier, "copier_restart_reviews"),
+		turns: work.NewFairQueue(work.Copier, "copier_restarts", func(w workloadKey) string { return w.namespace }),
 	}
 	r.due = dueWorkloads{
 		byNamespace: map[string]map[workloadKey]dueWorkload{}, rollouts: map[string]*rollout{}, rolloutEnded: r.reviews.Add,
