@@ -43,7 +43,7 @@ func (c *cluster) list(r *replica, kind *kinds.Kind, filter store.Filter) (snaps
 	return objects, page.ResourceVersion
 }
 
-// watchClient lists once and then follows events, as client-go's does. It fails the test on an event that does not fit.
+// watchClient lists once and then follows events, as an informer does. It fails the test on an event that does not fit.
 type watchClient struct {
 	cluster *cluster
 	kind    *kinds.Kind

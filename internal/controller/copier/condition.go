@@ -30,7 +30,7 @@ const (
 	uncheckedDelay = 10 * time.Second
 )
 
-// progress is all that a Copied condition follows from.
+// progress is all that a Copied condition is made from.
 type progress struct {
 	tally
 	// refusal says why no copy is written at all, and waitingFor what must first be listed.
@@ -67,7 +67,7 @@ func (s progress) delay(p *plan, last *metav1.Condition) time.Duration {
 // condition returns nil if the definition is to have none.
 func (s progress) condition(p *plan, last *metav1.Condition) *metav1.Condition {
 	c := &metav1.Condition{Type: v1alpha1.ConditionCopied, ObservedGeneration: p.spec.Generation}
-	// A pipeline that has seen this spec copied is not held up by a source that changes.
+	// Once this generation has been copied the status stays True while sources change, so that pipelines do not wait.
 	wasTrue := last != nil && last.Status == metav1.ConditionTrue && last.ObservedGeneration == p.spec.Generation
 	switch failure := cmp.Or(s.refusal, s.failure(p)); {
 	case s.refusal != nil:

@@ -35,7 +35,7 @@ const (
 	fewNamespaces = 8
 )
 
-// controller writes and deletes copies. Its methods in this file say which copies an event bears on.
+// controller writes and deletes copies. Its methods in this file say which copies an event affects.
 type controller struct {
 	*Clients
 	options   Options
@@ -53,7 +53,7 @@ type controller struct {
 	restarts  *restart.Restarter
 	reporter  *reporter
 
-	// urgent is for copies that something waits for, which go past the rollouts in bulk.
+	// urgent is for copies that something waits for, so that they do not queue behind the rollouts in bulk.
 	urgent, bulk copyQueue
 	// copyRate is nil if there is no limit.
 	copyRate *rate.Limiter
@@ -110,7 +110,7 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 	watches.run(ctx, &running)
 }
 
-// planChanged gets no plan at all for a translated definition that had none, and may still have left copies.
+// planChanged can get nil for both plans, since a translated definition with no plan may still have left copies.
 func (c *controller) planChanged(key engine.Key, last, next *plan) {
 	if next != nil && next.writes() && !next.recorded {
 		// The first copy waits for copyKinds.

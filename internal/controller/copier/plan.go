@@ -20,12 +20,12 @@ type plan struct {
 	made time.Time
 
 	outcomes outcomes
-	// Only the worker that has the plan's status uses these. warned is the last failure of a translated definition.
+	// Only the one worker that is reporting on the plan uses these. warned is the last failure of a translated definition.
 	warned       string
 	pendingSince time.Time
 }
 
-// intent is all that a plan follows from.
+// intent is all that a plan depends on. A plan is replaced when its intent changes.
 type intent struct {
 	spec *resolve.Definition
 	// kind is set if copies are to be written.

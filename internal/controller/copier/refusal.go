@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	maxQuoted = 512
-	howToOpen = `install the component artifacts/components/copy, and for another kind than ConfigMap and Secret add a rule to a ClusterRole labelled kubemirage.dev/aggregate-to-server: "true"`
+	maxQuoted  = 512
+	howToGrant = `install the component artifacts/components/copy, and for another kind than ConfigMap and Secret add a rule to a ClusterRole labelled kubemirage.dev/aggregate-to-server: "true"`
 )
 
 func failure(reason string) func(string, ...any) *resolve.Failure {
@@ -34,7 +34,7 @@ var (
 	rejected  = failure(v1alpha1.ReasonCopyRejected)
 )
 
-// final is a failure that only a change to the object or the definition can mend, so it is not tried again.
+// final is a failure that only a change to the object or the definition can fix, so it is not tried again.
 type final struct{ *resolve.Failure }
 
 func statusOf(err error) metav1.Status {
@@ -105,7 +105,7 @@ func missingRight(purpose string, resource schema.GroupResource, isDenied func(r
 }
 
 func mayNot(verb string, resources ...schema.GroupResource) *resolve.Failure {
-	return forbidden("the server may not %s %s; %s", verb, joined(resources), howToOpen)
+	return forbidden("the server may not %s %s; %s", verb, joined(resources), howToGrant)
 }
 
 func joined(resources []schema.GroupResource) string {

@@ -130,7 +130,7 @@ func indexKey(namespace string, reference consumer.Reference) string {
 func (r *record) indexKeys() []string {
 	keys := make([]string, len(r.references))
 	for i, reference := range r.references {
-		keys[i] = indexKey(r.Namespace, reference)
+		keys[i] = indexKey(r.namespace, reference)
 	}
 	return keys
 }
@@ -142,7 +142,7 @@ func (c *Consumers) changed(before, after *record, isInitial bool) {
 		}
 		for _, reference := range in.references {
 			if notIn == nil || !slices.Contains(notIn.references, reference) {
-				c.config.Changed(in.Namespace, reference, isNew)
+				c.config.Changed(in.namespace, reference, isNew)
 			}
 		}
 	}

@@ -30,7 +30,7 @@ spec:
     spec: {containers: [{env: [{value: password}], envFrom: [{secretRef: {name: db}}]}]}`), deployment))
 	kind, _ := consumer.Find(appsv1.SchemeGroupVersion.WithKind("Deployment"))
 	assert.Equal(t, &record{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "web"},
+		namespace:  "team",
 		references: []consumer.Reference{{Kind: "Secret", Name: "db"}},
 	}, newRecord(kind, deployment))
 }

@@ -11,17 +11,14 @@ import (
 
 // record is all that is kept of a consumer.
 type record struct {
-	metav1.ObjectMeta
+	namespace  string
 	references []consumer.Reference
 	// mayPrecede says that its Pods may be running although something that they use is absent.
 	mayPrecede bool
 }
 
 func newRecord(kind consumer.Kind, object metav1.Object) *record {
-	return &record{
-		ObjectMeta: metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()},
-		references: kind.References(object), mayPrecede: mayPrecede(kind, object),
-	}
+	return &record{namespace: object.GetNamespace(), references: kind.References(object), mayPrecede: mayPrecede(kind, object)}
 }
 
 // mayPrecede is true for a workload that has an optional reference, or has had a copy that was deleted.
