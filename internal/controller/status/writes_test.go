@@ -11,12 +11,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubemirage/kubemirage/internal/controller/status"
 	"github.com/kubemirage/kubemirage/internal/engine"
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/internal/source"
@@ -27,7 +30,9 @@ import (
 // noSources is enough for definitions whose sources are all inline.
 type noSources struct{ engine.Sources }
 
-func (noSources) Link() source.LinkState      { return source.LinkState{Loaded: true, Current: true} }
+func (noSources) SyncState() informer.SyncState {
+	return informer.SyncState{Loaded: true, Current: true}
+}
 func (noSources) Retain(sets.Set[source.Ref]) {}
 
 func (noSources) Find(input.Kind, input.Query) ([]*input.Meta, error) { return nil, nil }
@@ -53,12 +58,26 @@ func TestAStatusIsWrittenAtMostOnceASecondAndOnlyWhenItChanges(t *testing.T) {
 		e.SetDefinition(resolve.FromClusterProjection(definition))
 
 		events := record.NewFakeRecorder(100)
+		feed := &engine.Feed{
+			Projections: informer.New(informer.Config[v1alpha1.Projection]{}), ClusterProjections: informer.New(informer.Config[v1alpha1.ClusterProjection]{}),
+			Shares: informer.New(informer.Config[v1alpha1.Share]{}), SourceClusters: informer.New(informer.Config[v1alpha1.SourceCluster]{}),
+		}
+		require.NoError(t, feed.ClusterProjections.Store().Add(definition))
+		statuses := status.New(e.Results, feed, client, events)
+		// Each write comes back as a change, as it does through a feed that runs.
+		client.PrependReactor("update", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
+			written := action.(clienttesting.UpdateAction).GetObject().DeepCopyObject().(*v1alpha1.ClusterProjection)
+			written.ResourceVersion += "1"
+			assert.NoError(t, feed.ClusterProjections.Store().Update(written))
+			statuses.Enqueue(engine.Key{Kind: engine.KindClusterProjection, Name: written.Name}, 0)
+			return false, nil, nil
+		})
 		ctx, stop := context.WithCancel(t.Context())
 		var running sync.WaitGroup
 		defer running.Wait()
 		defer stop()
 		running.Go(func() { e.Run(ctx) })
-		running.Go(func() { status.Run(ctx, e.Results, client, events) })
+		running.Go(func() { statuses.Run(ctx) })
 
 		// Each namespace changes the status, twenty times a second for ten seconds.
 		const namespaces = 200
