@@ -21,7 +21,7 @@ func firstMatchGlobs(pattern *regexp.Regexp, globs []string) (_ []string, exact 
 	if err != nil || isLazy(tree) {
 		return nil, false
 	}
-	alternatives := spell(tree)
+	alternatives := expandToGlobs(tree)
 	for i, open := range alternatives {
 		for j, other := range alternatives {
 			if i != j && hasWildcard(open) && mayCutShort(other, open) {

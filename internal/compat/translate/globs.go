@@ -19,7 +19,8 @@ const (
 	maxRequirements = 32
 )
 
-// native returns matches, no two of which overlap, that together pick what the rule does now and later.
+// native returns matches that do not overlap, and that together select the same namespaces as the rule, future ones too.
+// exact is false if no such matches exist.
 func (r *rule) native() (matches []v1alpha1.NamespaceMatch, exact bool) {
 	if r.all {
 		return []v1alpha1.NamespaceMatch{{Names: []string{"*"}}}, true
@@ -64,9 +65,9 @@ func globsOf(expression *regexp.Regexp) []string {
 	if err != nil {
 		return nil
 	}
-	globs := spell(tree)
+	globs := expandToGlobs(tree)
 	for i, text := range globs {
-		// An end that has no anchor is open.
+		// Add * where the expression has no ^ or $.
 		if !strings.HasPrefix(text, "^") {
 			text = "*" + text
 		}
@@ -78,8 +79,8 @@ func globsOf(expression *regexp.Regexp) []string {
 	return globs
 }
 
-// spell returns an expression's alternatives as globs, with ^ and $ for its anchors, or nil.
-func spell(tree *syntax.Regexp) []string {
+// expandToGlobs returns an expression's alternatives as globs, with ^ and $ for its anchors, or nil.
+func expandToGlobs(tree *syntax.Regexp) []string {
 	switch tree.Op {
 	case syntax.OpEmptyMatch:
 		return []string{""}
@@ -96,13 +97,13 @@ func spell(tree *syntax.Regexp) []string {
 	case syntax.OpCharClass:
 		return spellClass(tree.Rune)
 	case syntax.OpCapture:
-		return spell(tree.Sub[0])
+		return expandToGlobs(tree.Sub[0])
 	case syntax.OpQuest:
-		if some := spell(tree.Sub[0]); some != nil {
+		if some := expandToGlobs(tree.Sub[0]); some != nil {
 			return append(some, "")
 		}
 	case syntax.OpStar, syntax.OpPlus:
-		switch repeated := strings.Join(spell(tree.Sub[0]), ","); {
+		switch repeated := strings.Join(expandToGlobs(tree.Sub[0]), ","); {
 		case repeated == "?" && tree.Op == syntax.OpPlus:
 			return []string{"?*"}
 		case repeated == "?":
@@ -130,9 +131,9 @@ func spellClass(ranges []rune) (characters []string) {
 }
 
 func spellParts(tree *syntax.Regexp) []string {
-	all := spell(tree.Sub[0])
+	all := expandToGlobs(tree.Sub[0])
 	for _, sub := range tree.Sub[1:] {
-		next := spell(sub)
+		next := expandToGlobs(sub)
 		if all == nil || next == nil || len(all)*len(next) > maxNames {
 			return nil
 		}

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// batchDelay joins the outcomes of a burst.
+	// batchDelay lets the outcomes of many copies cause one write of a status.
 	batchDelay = 150 * time.Millisecond
 	// recheckInterval is how often a status is checked while work is pending, or during an outage.
 	recheckInterval = time.Second
@@ -26,7 +26,7 @@ const (
 
 func (r *reporter) statusChanged(key engine.Key) { r.reportAfter(key, batchDelay) }
 
-// reportAfter queues a definition's status. A translated definition has none, and gets warnings instead.
+// reportAfter queues a definition's status. One that stands for another tool's annotations has none, and gets events instead.
 func (r *reporter) reportAfter(key engine.Key, delay time.Duration) {
 	switch p := r.plans.get(key); {
 	case p == nil:
@@ -53,7 +53,7 @@ func (r *reporter) syncWarnings(_ context.Context, key engine.Key) error {
 	return nil
 }
 
-// updateStatus is a status.Copier.
+// updateStatus fills in the Copied condition and copyKinds for the status controller.
 func (r *reporter) updateStatus(key engine.Key, stored metav1.Object, status v1alpha1.ProjectionStatus) v1alpha1.ProjectionStatus {
 	p := r.planToReport(key)
 	if p == nil || p.spec.UID != stored.GetUID() || p.spec.Generation != stored.GetGeneration() {
@@ -69,7 +69,7 @@ func (r *reporter) updateStatus(key engine.Key, stored metav1.Object, status v1a
 	return status
 }
 
-// withCopied leaves the condition as it is while work has only just become pending.
+// withCopied sets the Copied condition. It keeps the old one for a moment after copying starts, so that it does not flap.
 func (r *reporter) withCopied(p *plan, conditions []metav1.Condition) []metav1.Condition {
 	last, now := meta.FindStatusCondition(conditions, v1alpha1.ConditionCopied), r.progress(p)
 	if now.unfinished() == 0 {

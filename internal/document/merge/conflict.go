@@ -9,18 +9,18 @@ import (
 
 // chooseValue decides between two values that cannot be merged, such as two strings, and leaves the winner in
 // dst.
-func (r *Result) chooseValue(dst, src *node, at location) *document.Error {
-	if r.options.Types == Strict && !typesAgree(dst.value, src.value) {
-		err := r.conflict("two sources give values of different types; make them agree, or set merge.types to Loose", dst, src, at)
+func (m *merger) chooseValue(dst, src *node, at location) *document.Error {
+	if m.options.Types == Strict && !typesAgree(dst.value, src.value) {
+		err := m.conflict("two sources give values of different types; make them agree, or set merge.types to Loose", dst, src, at)
 		err.Detail = fmt.Sprintf("a %s, then a %s", dst.kind(), src.kind())
 		return err
 	}
-	laterWins := r.options.OnConflict != FirstWins
+	laterWins := m.options.OnConflict != FirstWins
 	switch {
-	case r.options.EmptyValues == Skip && dst.isEmpty() != src.isEmpty():
+	case m.options.EmptyValues == Skip && dst.isEmpty() != src.isEmpty():
 		laterWins = dst.isEmpty()
-	case r.options.OnConflict == Fail && !document.Equal(dst.content(), src.content()):
-		return r.conflict("two sources give different values; make them agree, or change merge.onConflict", dst, src, at)
+	case m.options.OnConflict == Fail && !document.Equal(dst.content(), src.content()):
+		return m.conflict("two sources give different values; make them agree, or change merge.onConflict", dst, src, at)
 	}
 	if laterWins {
 		src.recordOverride(dst)
@@ -33,12 +33,12 @@ func (r *Result) chooseValue(dst, src *node, at location) *document.Error {
 
 // chooseTag decides the YAML tag of two maps or lists that are merged. If only one has a tag, that tag is
 // kept.
-func (r *Result) chooseTag(dst, src *node, at location) *document.Error {
+func (m *merger) chooseTag(dst, src *node, at location) *document.Error {
 	earlier, later := dst.value.ApplicationTag(), src.value.ApplicationTag()
 	switch differ := earlier != "" && earlier != later; {
-	case later == "" || differ && r.options.OnConflict == FirstWins:
-	case differ && r.options.OnConflict == Fail:
-		return r.conflict("two sources give different YAML tags; make them agree, or change merge.onConflict", dst, src, at)
+	case later == "" || differ && m.options.OnConflict == FirstWins:
+	case differ && m.options.OnConflict == Fail:
+		return m.conflict("two sources give different YAML tags; make them agree, or change merge.onConflict", dst, src, at)
 	default:
 		dst.value = src.value
 	}
@@ -50,6 +50,6 @@ func typesAgree(a, b *document.Value) bool {
 	return a.Kind() == b.Kind() || a.Kind() == document.Null || b.Kind() == document.Null || isBool(a) && isBool(b)
 }
 
-func (r *Result) conflict(summary string, dst, src *node, at location) *document.Error {
+func (m *merger) conflict(summary string, dst, src *node, at location) *document.Error {
 	return newError(document.Conflict, summary, at.path, append(dst.appendOrigins(nil, false), src.origin)...)
 }

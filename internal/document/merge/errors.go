@@ -27,26 +27,26 @@ func asError(err error) *document.Error {
 }
 
 // completeError sets the key and sorts the origins of an error that is about to leave the package.
-func (r *Result) completeError(err *document.Error) error {
-	if len(err.Path) > 0 && !r.nestedKeys[err.Path[0]] {
+func (m *merger) completeError(err *document.Error) error {
+	if len(err.Path) > 0 && !m.nestedKeys[err.Path[0]] {
 		err.Key = err.Path[0]
 	}
-	err.Origins = r.inMergeOrder(err.Origins)
+	err.Origins = m.inMergeOrder(err.Origins)
 	return err
 }
 
 // inMergeOrder returns each of origins once, earlier layers first.
-func (r *Result) inMergeOrder(origins []int) []int {
+func (m *merger) inMergeOrder(origins []int) []int {
 	if len(origins) == 0 {
 		return nil
 	}
 	ordered := slices.Clone(origins)
-	slices.SortFunc(ordered, func(a, b int) int { return r.rank[a] - r.rank[b] })
+	slices.SortFunc(ordered, func(a, b int) int { return m.rank[a] - m.rank[b] })
 	return slices.Compact(ordered)
 }
 
-func (r *Result) addOrigin(origin int) {
-	if _, known := r.rank[origin]; !known {
-		r.rank[origin] = len(r.rank)
+func (m *merger) addOrigin(origin int) {
+	if _, known := m.rank[origin]; !known {
+		m.rank[origin] = len(m.rank)
 	}
 }

@@ -24,19 +24,19 @@ func (p location) replacesWhole() bool { return p.format.ReplacesWhole(p.path[p.
 
 // parseIfPEM parses a top-level PEM key as soon as its layer is added. Other files are parsed only if two
 // sources hold them, but a private key must be refused even from a single source.
-func (r *Result) parseIfPEM(n *node) *document.Error {
-	if n.kind() == document.Null || n.intoSegment || r.options.formatOf(n.key) != format.PEM {
+func (m *merger) parseIfPEM(n *node) *document.Error {
+	if n.kind() == document.Null || n.intoSegment || m.options.formatOf(n.key) != format.PEM {
 		return nil
 	}
 	at := location{path: document.Pointer{n.key}}
 	if n.kind() != document.String {
-		text, err := format.PEM.Write(n.value, r.options.MaxBytes)
+		text, err := format.PEM.Write(n.value, m.options.MaxBytes)
 		if err != nil {
 			return errorAt(asError(err), at.path, n.origin)
 		}
 		n.value = document.NewString(text)
 	}
-	isEmpty, err := r.parse(n, format.PEM, at)
+	isEmpty, err := m.parse(n, format.PEM, at)
 	if isEmpty {
 		n.value, n.file = document.NewList(nil), &file{format: format.PEM, binary: n.value.IsBinary()}
 	}
@@ -48,21 +48,21 @@ func (r *Result) parseIfPEM(n *node) *document.Error {
 //
 // A top-level key with a format is a file. Deeper down, a string is plain data whatever its key is called,
 // unless `into` points inside it.
-func (r *Result) parseFiles(dst, src *node, at location) (done bool, err *document.Error) {
+func (m *merger) parseFiles(dst, src *node, at location) (done bool, err *document.Error) {
 	isTopLevel := len(at.path) == 1
 	mayParse := isTopLevel || src.intoSegment || dst.intoSegment || dst.file != nil
 	if !mayParse || !mayBeFile(dst) || !mayBeFile(src) {
 		return false, nil
 	}
-	f := r.options.formatOf(dst.key)
+	f := m.options.formatOf(dst.key)
 	if f == format.Text {
 		return false, checkIntoText(dst, src, at)
 	}
-	dstIsEmpty, err := r.parse(dst, f, at)
+	dstIsEmpty, err := m.parse(dst, f, at)
 	if err != nil {
 		return false, err
 	}
-	srcIsEmpty, err := r.parse(src, f, at)
+	srcIsEmpty, err := m.parse(src, f, at)
 	if err != nil || dstIsEmpty && srcIsEmpty {
 		return true, err
 	}
@@ -76,8 +76,8 @@ func (r *Result) parseFiles(dst, src *node, at location) (done bool, err *docume
 	}
 	dst.file, src.file = merged, merged
 	if f == format.Properties {
-		if err = r.flatten(at, dst); err == nil && !done {
-			err = r.flatten(at, src)
+		if err = m.flatten(at, dst); err == nil && !done {
+			err = m.flatten(at, src)
 		}
 	}
 	return done, err
@@ -100,14 +100,14 @@ func checkIntoText(dst, src *node, at location) *document.Error {
 }
 
 // parse replaces text with its content, unless it is an empty file.
-func (r *Result) parse(n *node, f format.Format, at location) (isEmpty bool, failure *document.Error) {
+func (m *merger) parse(n *node, f format.Format, at location) (isEmpty bool, failure *document.Error) {
 	if n.file != nil || n.kind() != document.String {
 		return false, nil
 	}
-	if err := r.charge(0); err != nil {
+	if err := m.charge(0); err != nil {
 		return false, err
 	}
-	content, err := r.options.Cache.parse(f, n.value.Text(), r.options.MaxBytes)
+	content, err := m.options.Cache.parse(f, n.value.Text(), m.options.MaxBytes)
 	if err != nil {
 		failure = errorAt(asError(err), at.path, n.origin)
 		if len(at.path) > 1 {
@@ -118,7 +118,7 @@ func (r *Result) parse(n *node, f format.Format, at location) (isEmpty bool, fai
 	if content == nil {
 		return true, nil
 	}
-	r.cost += content.Size()
+	m.cost += content.Size()
 	n.value, n.file = content, &file{format: f, binary: n.value.IsBinary()}
 	return false, nil
 }

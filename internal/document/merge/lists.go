@@ -8,27 +8,27 @@ import (
 	"github.com/kubemirage/kubemirage/internal/document/format"
 )
 
-func (r *Result) mergeLists(dst, src *node, at location) *document.Error {
-	strategy := r.options.Lists
+func (m *merger) mergeLists(dst, src *node, at location) *document.Error {
+	strategy := m.options.Lists
 	if dst.file != nil && dst.format == format.PEM {
 		strategy = Union
 	}
-	if strategy == "" || strategy == Replace || strategy == ByKey && !(r.isKeyed(dst) && r.isKeyed(src)) {
-		return r.chooseValue(dst, src, at)
+	if strategy == "" || strategy == Replace || strategy == ByKey && !(m.isKeyed(dst) && m.isKeyed(src)) {
+		return m.chooseValue(dst, src, at)
 	}
-	if err := r.open(dst, src); err != nil {
+	if err := m.open(dst, src); err != nil {
 		return err
 	}
-	if err := r.chooseTag(dst, src, at); err != nil {
+	if err := m.chooseTag(dst, src, at); err != nil {
 		return err
 	}
 	switch strategy {
 	case Union:
 		mergeUnion(dst, src)
 	case ByIndex:
-		return r.mergeByIndex(dst, src, at)
+		return m.mergeByIndex(dst, src, at)
 	case ByKey:
-		return r.mergeByKey(dst, src, at)
+		return m.mergeByKey(dst, src, at)
 	default:
 		dst.ordered = append(dst.ordered, src.ordered...)
 	}
@@ -52,11 +52,11 @@ func mergeUnion(dst, src *node) {
 	}
 }
 
-func (r *Result) mergeByIndex(dst, src *node, at location) *document.Error {
+func (m *merger) mergeByIndex(dst, src *node, at location) *document.Error {
 	for i, item := range src.ordered {
 		if i == len(dst.ordered) {
 			dst.ordered = append(dst.ordered, item)
-		} else if err := r.mergeValues(dst.ordered[i], item, at.child(strconv.Itoa(i))); err != nil {
+		} else if err := m.mergeValues(dst.ordered[i], item, at.child(strconv.Itoa(i))); err != nil {
 			return err
 		}
 	}
@@ -65,23 +65,23 @@ func (r *Result) mergeByIndex(dst, src *node, at location) *document.Error {
 
 // mergeByKey pairs items by their key. Where a key repeats, the nth such item of src is merged with the nth of
 // dst, so that two items of one source are never merged with each other.
-func (r *Result) mergeByKey(dst, src *node, at location) *document.Error {
+func (m *merger) mergeByKey(dst, src *node, at location) *document.Error {
 	if dst.byIdentity == nil {
 		dst.byIdentity = map[string][]*node{}
 		for i, item := range dst.ordered {
-			key := r.listKeyOf(item).Identity()
+			key := m.listKeyOf(item).Identity()
 			item.position, dst.byIdentity[key] = i, append(dst.byIdentity[key], item)
 		}
 	}
 	seen := map[string]int{}
 	for _, item := range src.ordered {
-		key := r.listKeyOf(item).Identity()
+		key := m.listKeyOf(item).Identity()
 		sameKey, nth := dst.byIdentity[key], seen[key]
 		seen[key]++
 		if nth == len(sameKey) {
 			item.position = len(dst.ordered)
 			dst.ordered, dst.byIdentity[key] = append(dst.ordered, item), append(sameKey, item)
-		} else if err := r.mergeValues(sameKey[nth], item, at.child(strconv.Itoa(sameKey[nth].position))); err != nil {
+		} else if err := m.mergeValues(sameKey[nth], item, at.child(strconv.Itoa(sameKey[nth].position))); err != nil {
 			return err
 		}
 	}
@@ -89,19 +89,19 @@ func (r *Result) mergeByKey(dst, src *node, at location) *document.Error {
 }
 
 // isKeyed reports whether every item of list has the list key.
-func (r *Result) isKeyed(list *node) bool {
-	lacksKey := func(item *node) bool { return r.listKeyOf(item) == nil }
+func (m *merger) isKeyed(list *node) bool {
+	lacksKey := func(item *node) bool { return m.listKeyOf(item) == nil }
 	if list.isOpen() {
 		return list.byIdentity != nil || !slices.ContainsFunc(list.ordered, lacksKey)
 	}
 	return !slices.ContainsFunc(list.value.Items(), func(item *document.Value) bool { return lacksKey(&node{value: item}) })
 }
 
-func (r *Result) listKeyOf(item *node) *document.Value {
+func (m *merger) listKeyOf(item *node) *document.Value {
 	var key *document.Value
 	if !item.isOpen() {
-		key = item.value.Get(r.options.ListKey)
-	} else if member := item.byKey[r.options.ListKey]; member != nil {
+		key = item.value.Get(m.options.ListKey)
+	} else if member := item.byKey[m.options.ListKey]; member != nil {
 		key = member.content()
 	}
 	if key == nil || key.Kind() == document.Null {
@@ -111,19 +111,19 @@ func (r *Result) listKeyOf(item *node) *document.Value {
 }
 
 // mergeIntoItem follows a segment of `into`, which is src's key, into a list.
-func (r *Result) mergeIntoItem(list, src *node, at location) *document.Error {
+func (m *merger) mergeIntoItem(list, src *node, at location) *document.Error {
 	at = at.child(src.key)
-	item, err := r.itemAt(list, src, at)
+	item, err := m.itemAt(list, src, at)
 	if item == nil {
 		return err
 	}
-	return r.mergeValues(item, src, at)
+	return m.mergeValues(item, src, at)
 }
 
 // itemAt returns the item of list that src's key names. For "-" it appends src
 // and returns nil.
-func (r *Result) itemAt(list, src *node, at location) (*node, *document.Error) {
-	if err := r.open(list); err != nil {
+func (m *merger) itemAt(list, src *node, at location) (*node, *document.Error) {
+	if err := m.open(list); err != nil {
 		return nil, err
 	}
 	list.byIdentity = nil

@@ -11,8 +11,13 @@ import (
 // Result is a merged document that Set can still change. It is not safe for concurrent use, but the values
 // that it returns are.
 type Result struct {
+	merger
+	root *node
+}
+
+// merger merges one node into another.
+type merger struct {
 	options Options
-	root    *node
 	// rank numbers the origins in the order in which they came.
 	rank map[int]int
 	// nestedKeys are the top-level keys that came from inside a value. They may be secret, so errors omit them.
@@ -24,7 +29,7 @@ type Result struct {
 // Merge joins layers in order.
 func Merge(layers []Layer, options Options) (*Result, error) {
 	options.setDefaults()
-	r := &Result{options: options, root: &node{value: document.NewMap(nil)}, rank: map[int]int{}, nestedKeys: map[string]bool{}}
+	r := &Result{merger{options: options, rank: map[int]int{}, nestedKeys: map[string]bool{}}, &node{value: document.NewMap(nil)}}
 	r.root.open()
 	for _, layer := range layers {
 		if err := r.add(layer); err != nil {
@@ -82,16 +87,16 @@ func (r *Result) layerTree(layer Layer) (*node, *document.Error) {
 }
 
 // mergeMaps adds the keys that only src holds to dst, and merges the values of the keys that both hold.
-func (r *Result) mergeMaps(dst, src *node, at location) *document.Error {
-	if err := r.open(dst, src); err != nil {
+func (m *merger) mergeMaps(dst, src *node, at location) *document.Error {
+	if err := m.open(dst, src); err != nil {
 		return err
 	}
 	if dst.flat || src.flat {
-		if err := r.alignProperties(dst, src, at); err != nil {
+		if err := m.alignProperties(dst, src, at); err != nil {
 			return err
 		}
 	}
-	if err := r.chooseTag(dst, src, at); err != nil {
+	if err := m.chooseTag(dst, src, at); err != nil {
 		return err
 	}
 	var shared []*node
@@ -101,7 +106,7 @@ func (r *Result) mergeMaps(dst, src *node, at location) *document.Error {
 			dst.ordered = append(dst.ordered, child)
 			continue
 		}
-		done, err := r.parseFiles(earlier, child, at.child(child.key))
+		done, err := m.parseFiles(earlier, child, at.child(child.key))
 		if err != nil {
 			return err
 		}
@@ -115,7 +120,7 @@ func (r *Result) mergeMaps(dst, src *node, at location) *document.Error {
 		return asError(err)
 	}
 	for _, child := range shared {
-		if err := r.mergeMembers(dst.byKey[child.key], child, at.child(child.key)); err != nil {
+		if err := m.mergeMembers(dst.byKey[child.key], child, at.child(child.key)); err != nil {
 			return err
 		}
 	}
@@ -123,33 +128,33 @@ func (r *Result) mergeMaps(dst, src *node, at location) *document.Error {
 }
 
 // mergeMembers merges the two values of one key.
-func (r *Result) mergeMembers(dst, src *node, at location) *document.Error {
+func (m *merger) mergeMembers(dst, src *node, at location) *document.Error {
 	if dst.file != nil {
 		at.format, at.fileDepth = dst.format, len(at.path)
 	} else if len(at.path) == 1 {
-		at.format, at.fileDepth = r.options.formatOf(dst.key), 1
+		at.format, at.fileDepth = m.options.formatOf(dst.key), 1
 	}
 	wasSet := dst.removed || dst.kind() != document.Null || src.kind() != document.Null
-	if err := r.mergeValues(dst, src, at); err != nil {
+	if err := m.mergeValues(dst, src, at); err != nil {
 		return err
 	}
 	if dst.kind() == document.Null {
-		dst.removed = wasSet && r.options.Nulls != Keep
+		dst.removed = wasSet && m.options.Nulls != Keep
 	}
 	return nil
 }
 
-func (r *Result) mergeValues(dst, src *node, at location) *document.Error {
+func (m *merger) mergeValues(dst, src *node, at location) *document.Error {
 	switch {
 	case dst.kind() == document.List && src.intoSegment:
-		return r.mergeIntoItem(dst, src.ordered[0], at)
+		return m.mergeIntoItem(dst, src.ordered[0], at)
 	case dst.kind() == document.Map && src.kind() == document.Map && (src.intoSegment || !at.replacesWhole()):
 		dst.intoSegment = false
-		return r.mergeMaps(dst, src, at)
+		return m.mergeMaps(dst, src, at)
 	case dst.kind() == document.List && src.kind() == document.List:
-		return r.mergeLists(dst, src, at)
+		return m.mergeLists(dst, src, at)
 	default:
-		return r.chooseValue(dst, src, at)
+		return m.chooseValue(dst, src, at)
 	}
 }
 
@@ -162,20 +167,20 @@ const (
 	nodeCost      = 32
 )
 
-func (r *Result) charge(cost int) *document.Error {
-	r.cost += cost
-	if r.cost > budgetPerByte*r.options.MaxBytes {
+func (m *merger) charge(cost int) *document.Error {
+	m.cost += cost
+	if m.cost > budgetPerByte*m.options.MaxBytes {
 		return newError(document.LimitExceeded, "the sources hold too many values to merge, with their aliases expanded", nil)
 	}
 	return nil
 }
 
-func (r *Result) open(nodes ...*node) *document.Error {
+func (m *merger) open(nodes ...*node) *document.Error {
 	for _, n := range nodes {
 		if n.isOpen() {
 			continue
 		}
-		if err := r.charge(nodeCost * (1 + n.length())); err != nil {
+		if err := m.charge(nodeCost * (1 + n.length())); err != nil {
 			return err
 		}
 		n.open()

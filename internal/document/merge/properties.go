@@ -9,39 +9,39 @@ import (
 
 // flatten gives nested maps the dotted names that they will have in a
 // properties file, so that {db: {host: x}} meets db.host.
-func (r *Result) flatten(at location, n *node) *document.Error {
+func (m *merger) flatten(at location, n *node) *document.Error {
 	if n.kind() != document.Map {
 		return nil
 	}
-	if err := r.open(n); err != nil {
+	if err := m.open(n); err != nil {
 		return err
 	}
 	n.flat = true
 	if !slices.ContainsFunc(n.ordered, func(member *node) bool { return member.kind() == document.Map }) {
 		return nil
 	}
-	return r.reflatten(n, at)
+	return m.reflatten(n, at)
 }
 
-func (r *Result) reflatten(n *node, at location) *document.Error {
+func (m *merger) reflatten(n *node, at location) *document.Error {
 	members := n.ordered
 	n.children, n.intoSegment = &children{byKey: map[string]*node{}, flat: true}, false
-	return r.addFlattened(n, "", members, at)
+	return m.addFlattened(n, "", members, at)
 }
 
-func (r *Result) addFlattened(flat *node, prefix string, members []*node, at location) *document.Error {
+func (m *merger) addFlattened(flat *node, prefix string, members []*node, at location) *document.Error {
 	for _, member := range members {
 		if prefix != "" {
 			member.key, member.keySpelling = prefix+member.key, document.Spelling{}
 		}
-		if err := r.charge(len(member.key)); err != nil {
+		if err := m.charge(len(member.key)); err != nil {
 			return err
 		}
 		if member.kind() == document.Map {
-			if err := r.open(member); err != nil {
+			if err := m.open(member); err != nil {
 				return err
 			}
-			if err := r.addFlattened(flat, member.key+".", member.ordered, at); err != nil {
+			if err := m.addFlattened(flat, member.key+".", member.ordered, at); err != nil {
 				return err
 			}
 			continue
@@ -57,14 +57,14 @@ func (r *Result) addFlattened(flat *node, prefix string, members []*node, at loc
 
 // replaceProperties is replace within a properties file. There, replacing /db removes the names db, db.* and
 // db[*].
-func (r *Result) replaceProperties(dst, src *node, at location) *document.Error {
+func (m *merger) replaceProperties(dst, src *node, at location) *document.Error {
 	var segments []string
 	for n := src; n.intoSegment; n = n.ordered[0] {
 		segments = append(segments, n.ordered[0].key)
 	}
 	name := strings.Join(segments, ".")
 	for _, n := range []*node{dst, src} {
-		if err := r.flatten(at, n); err != nil {
+		if err := m.flatten(at, n); err != nil {
 			return err
 		}
 	}

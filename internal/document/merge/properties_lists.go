@@ -11,22 +11,22 @@ import (
 
 // alignProperties brings two maps in a properties file into the same form, for when one has the list hosts and
 // the other has the names hosts[0] and hosts[1].
-func (r *Result) alignProperties(dst, src *node, at location) *document.Error {
+func (m *merger) alignProperties(dst, src *node, at location) *document.Error {
 	for _, n := range []*node{dst, src} {
-		if err := r.flatten(at, n); err != nil {
+		if err := m.flatten(at, n); err != nil {
 			return err
 		}
 	}
-	if err := r.alignLists(src, dst, at); err != nil {
+	if err := m.alignLists(src, dst, at); err != nil {
 		return err
 	}
-	return r.alignLists(dst, src, at)
+	return m.alignLists(dst, src, at)
 }
 
 // alignLists looks at each list of listed whose items indexed has as names. If those names make a whole list,
 // it joins them into one, so that Options.Lists applies. If not, as with hosts[1] alone, they set single
 // items, so it splits the list into names instead.
-func (r *Result) alignLists(listed, indexed *node, at location) *document.Error {
+func (m *merger) alignLists(listed, indexed *node, at location) *document.Error {
 	if !slices.ContainsFunc(listed.ordered, isList) {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (r *Result) alignLists(listed, indexed *node, at location) *document.Error 
 		if member.removed || !strings.Contains(member.key, "[") {
 			continue
 		}
-		if err := r.charge(len(member.key)); err != nil {
+		if err := m.charge(len(member.key)); err != nil {
 			return err
 		}
 		if index := listIndex.FindStringIndex(member.key); index != nil {
@@ -51,7 +51,7 @@ func (r *Result) alignLists(listed, indexed *node, at location) *document.Error 
 	for name, members := range parts {
 		list := joinProperties(members, 0)
 		if list == nil || indexed.intoSegment {
-			leaves, err := r.splitIntoProperties(nil, name, listed.byKey[name])
+			leaves, err := m.splitIntoProperties(nil, name, listed.byKey[name])
 			if err != nil {
 				return err
 			}
@@ -66,7 +66,7 @@ func (r *Result) alignLists(listed, indexed *node, at location) *document.Error 
 	}
 	for _, n := range []*node{listed, indexed} {
 		n.replaceMembers(replacements)
-		if err := r.reflatten(n, at); err != nil {
+		if err := m.reflatten(n, at); err != nil {
 			return err
 		}
 	}
@@ -137,20 +137,20 @@ func (n *node) renamed(key string) *node {
 }
 
 // splitIntoProperties appends the leaves of n under their property names, such as hosts[0].port.
-func (r *Result) splitIntoProperties(leaves []*node, name string, n *node) ([]*node, *document.Error) {
-	if err := r.charge(len(name)); err != nil {
+func (m *merger) splitIntoProperties(leaves []*node, name string, n *node) ([]*node, *document.Error) {
+	if err := m.charge(len(name)); err != nil {
 		return nil, err
 	}
 	if n.value.IsScalar() {
 		return append(leaves, n.renamed(name)), nil
 	}
-	err := r.open(n)
+	err := m.open(n)
 	for i := 0; err == nil && i < len(n.ordered); i++ {
 		suffix := "." + n.segment(i)
 		if isList(n) {
 			suffix = "[" + n.segment(i) + "]"
 		}
-		leaves, err = r.splitIntoProperties(leaves, name+suffix, n.ordered[i])
+		leaves, err = m.splitIntoProperties(leaves, name+suffix, n.ordered[i])
 	}
 	return leaves, err
 }

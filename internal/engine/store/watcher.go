@@ -33,7 +33,7 @@ type Watcher struct {
 	signal    chan struct{}
 
 	// Commits write these under the table's write lock, and Next under its read lock.
-	next    position // of the first record to read, if behind
+	next    position // the first unread record; valid only while behind is true
 	behind  bool
 	stopped bool
 
@@ -42,7 +42,7 @@ type Watcher struct {
 	changes          span    // what is left of the record being read
 	events           []Event // what is left of the change being read
 	tick             tick
-	digest           uint64 // of the watched namespaces, after the record being read
+	digest           uint64 // the watched namespaces' digest once the current record is applied
 	bookmarkDue      bool
 	bookmarkBy       time.Time // when one is due even without an event
 	initialEventsEnd bool

@@ -13,7 +13,8 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
-// Key makes the marks that nobody else can forge or test a guess against. What it returns is a stored format.
+// Key makes keyed marks. Without it, nobody can forge one, or check guessed content against one.
+// Marks are stored on copies, so what it returns must never change.
 type Key struct {
 	secret []byte
 	cipher cipher.AEAD
@@ -30,7 +31,7 @@ func NewKey(hashKey []byte) *Key {
 	return k
 }
 
-// sum puts each length before its text, so that different parts never run together alike.
+// sum puts each length before its text, so that ("ab", "c") and ("a", "bc") differ.
 func (k *Key) sum(parts ...string) []byte {
 	mac := hmac.New(sha256.New, k.secret)
 	for _, part := range parts {

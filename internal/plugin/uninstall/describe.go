@@ -7,7 +7,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
 )
 
-// maxNamedCopies is for one kind.
+// maxNamedCopies is the most copies of each kind that are listed by name.
 const maxNamedCopies = 10
 
 // Text names every object that will be deleted.
