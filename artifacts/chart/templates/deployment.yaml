@@ -74,9 +74,9 @@ spec:
       containers:
       - name: apiserver
         {{- if .Values.image.digest }}
-        image: {{ printf "%s@%s" .Values.image.repository .Values.image.digest | quote }}
+        image: {{ printf "%s@%s" .Values.image.repository .Values.image.digest | toYaml }}
         {{- else }}
-        image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+        image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | toYaml }}
         {{- end }}
         {{- with .Values.image.pullPolicy }}
         imagePullPolicy: {{ . }}
