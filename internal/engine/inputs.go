@@ -28,6 +28,8 @@ type inputs struct {
 	clusterName string
 	// kindsKnown says that SetKinds has been called, and listed that every input has been seen once.
 	kindsKnown, listed atomic.Bool
+	// shareFaultChanges counts the changes after which ShareFaults may differ.
+	shareFaultChanges atomic.Uint64
 
 	mu         sync.RWMutex
 	namespaces namespaceTable

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve/access"
+	"github.com/kubemirage/kubemirage/internal/source"
 )
 
 // ShareFault is a mistake in the share annotations of an object of this cluster.
@@ -14,6 +15,15 @@ type ShareFault struct {
 	Source  corev1.ObjectReference
 	Message string
 }
+
+// mayChangeShareFaults is also true for a change to a whole kind, such as its first list.
+func mayChangeShareFaults(event source.Change) bool {
+	isFaulty := func(meta *input.Meta) bool { return meta != nil && len(access.ShareFaults(meta.Annotations)) > 0 }
+	return event.Before == nil && event.After == nil || isFaulty(event.Before) || isFaulty(event.After)
+}
+
+// ShareFaultChanges rises whenever ShareFaults may differ, so that an idle server need not look through every object.
+func (r *Results) ShareFaultChanges() uint64 { return r.inputs.shareFaultChanges.Load() }
 
 // ShareFaults looks through the kinds that are watched anyway. It passes over one that cannot be read now.
 func (r *Results) ShareFaults() (faults []ShareFault) {

@@ -159,6 +159,9 @@ func (e *Engine) SourceChanged(event source.Change) {
 	for _, deriver := range e.derivers {
 		deriver.SourceChanged(event)
 	}
+	if mayChangeShareFaults(event) {
+		e.inputs.shareFaultChanges.Add(1)
+	}
 	e.RemoteChanged("", event)
 }
 

@@ -22,8 +22,20 @@ const (
 // warnOfSharesUntil tells owners of their malformed share annotations, until the context ends.
 func (c *Controller) warnOfSharesUntil(ctx context.Context) {
 	var reported sets.Set[engine.ShareFault]
+	// A second round finds an object that was seen just before its namespace.
+	const rounds = 2
+	seen, roundsLeft := c.results.ShareFaultChanges(), rounds
 	wait.UntilWithContext(ctx, func(context.Context) {
-		reported = warnOfShares(c.events, c.results.ShareFaults(), reported)
+		if changes := c.results.ShareFaultChanges(); changes != seen {
+			seen, roundsLeft = changes, rounds
+		}
+		if roundsLeft == 0 {
+			return
+		}
+		faults := c.results.ShareFaults()
+		if reported = warnOfShares(c.events, faults, reported); reported.HasAll(faults...) {
+			roundsLeft--
+		}
 	}, shareCheckInterval)
 }
 
