@@ -21,6 +21,9 @@ const (
 
 // Warn sends one event for each fault in an object's annotations, until the context ends.
 func (t *Translator) Warn(ctx context.Context, events record.EventRecorder) {
+	if len(t.kinds) == 0 {
+		return
+	}
 	type warned struct {
 		of       *translate.Annotated
 		warnings []string

@@ -81,9 +81,8 @@ func pushMarks(kind, source, namespace, name string) string {
 
 func awaitProof(o realObject) *unstructured.Unstructured {
 	o.h.T.Helper()
-	return o.await(func(t *assert.CollectT, object *unstructured.Unstructured) {
-		assert.Contains(t, object.GetAnnotations(), v1alpha1.AnnotationCopyProof)
-	})
+	o.awaitAnnotation(v1alpha1.AnnotationCopyProof)
+	return o.get()
 }
 
 func copiesOfTheFirstReleaseAreTakenUpOrReleased(t *testing.T, h *harness.Test) {
