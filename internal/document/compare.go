@@ -31,7 +31,7 @@ func (v *Value) IsEmpty() bool {
 	case String:
 		return v.text == ""
 	case List:
-		return len(v.items) == 0
+		return len(v.Items()) == 0
 	default:
 		return false
 	}
@@ -55,11 +55,11 @@ func (v *Value) appendIdentity(out []byte) []byte {
 	case Number:
 		out = appendCounted(out, canonicalNumber(v.text))
 	case List:
-		for _, item := range v.items {
+		for _, item := range v.Items() {
 			out = item.appendIdentity(out)
 		}
 	case Map:
-		sorted := slices.Clone(v.members)
+		sorted := slices.Clone(v.Members())
 		slices.SortFunc(sorted, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
 		for _, member := range sorted {
 			out = member.Value.appendIdentity(appendCounted(out, member.Key))

@@ -134,14 +134,14 @@ func (v *Value) Go() any {
 	case String:
 		return v.text
 	case List:
-		list := make([]any, len(v.items))
-		for i, item := range v.items {
+		list := make([]any, len(v.Items()))
+		for i, item := range v.Items() {
 			list[i] = item.Go()
 		}
 		return list
 	case Map:
-		entries := make(map[string]any, len(v.members))
-		for _, member := range v.members {
+		entries := make(map[string]any, len(v.Members()))
+		for _, member := range v.Members() {
 			entries[member.Key] = member.Value.Go()
 		}
 		return entries

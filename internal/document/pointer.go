@@ -46,8 +46,8 @@ func ListIndex(segment string, length int) (int, bool) {
 
 // Child returns the member or item that one pointer segment names, or nil.
 func (v *Value) Child(segment string) *Value {
-	if index, ok := ListIndex(segment, len(v.items)); ok {
-		return v.items[index]
+	if index, ok := ListIndex(segment, len(v.Items())); ok {
+		return v.Items()[index]
 	}
 	return v.Get(segment)
 }

@@ -37,37 +37,56 @@ type Spelling struct {
 }
 
 // Spelling returns how v was written.
-func (v *Value) Spelling() Spelling { return v.spelling }
+func (v *Value) Spelling() Spelling {
+	spelling := Spelling{Style: v.style}
+	if v.rare != nil {
+		spelling.Text, spelling.Prefix = v.rare.spelled, v.rare.prefix
+	}
+	if v.flags&spelledAsTextFlag != 0 {
+		spelling.Text = v.text
+	}
+	return spelling
+}
+
+func (v *Value) setSpelling(spelling Spelling) {
+	before := v.Spelling()
+	v.size += int32(len(spelling.Prefix) - len(before.Prefix))
+	v.style, v.flags = spelling.Style, v.flags&^spelledAsTextFlag
+	if spelling.Text != "" && spelling.Text == v.text {
+		v.flags, spelling.Text = v.flags|spelledAsTextFlag, ""
+	}
+	if spelling.Text != "" || spelling.Prefix != "" || v.rare != nil && (v.rare.spelled != "" || v.rare.prefix != "") {
+		v.rare = &rare{v.Members(), v.Items(), spelling.Text, spelling.Prefix}
+	}
+}
 
 // Spelled returns v with another spelling.
 func (v *Value) Spelled(spelling Spelling) *Value {
 	spelled := *v
-	spelled.spelling = spelling
-	spelled.size += len(spelling.Prefix) - len(v.spelling.Prefix)
+	spelled.setSpelling(spelling)
 	return &spelled
 }
 
 // NewSpelled returns a scalar with the given Text and Spelling.
 func NewSpelled(kind Kind, text string, spelling Spelling) *Value {
 	v := newScalar(kind, text)
-	v.spelling = spelling
-	v.size += len(spelling.Prefix)
+	v.setSpelling(spelling)
 	return v
 }
 
 // PlainText returns a scalar as a ConfigMap holds it: a string's content, or any other scalar as it was
 // spelled.
 func (v *Value) PlainText() string {
-	if v.kind == String || v.spelling.Style == Unspelled {
+	if v.kind == String || v.style == Unspelled {
 		return v.text
 	}
-	return v.spelling.Text
+	return v.Spelling().Text
 }
 
 // ApplicationTag returns a YAML tag that is not one of YAML's own, such as
 // !Ref. Such a tag is part of what v means.
 func (v *Value) ApplicationTag() string {
-	if tag := v.spelling.Prefix; strings.HasPrefix(tag, "!") && !strings.HasPrefix(tag, "!!") {
+	if tag := v.Spelling().Prefix; strings.HasPrefix(tag, "!") && !strings.HasPrefix(tag, "!!") {
 		return tag
 	}
 	return ""

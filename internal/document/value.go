@@ -28,17 +28,33 @@ func (k Kind) String() string {
 	return [...]string{"null", "boolean", "number", "string", "list", "map"}[k]
 }
 
-// Value is a scalar, a list or a map.
+// Value is a scalar, a list or a map. It is kept small, since a file of 1 MiB can have half a million.
 type Value struct {
-	kind     Kind
-	binary   bool
-	depth    int32
-	size     int
-	text     string
-	spelling Spelling
-	members  []Member
-	items    []*Value
+	text string
+	// rare is nil for most scalars.
+	rare *rare
+	size int32
+	// depth stops growing once it is well past MaxDepth.
+	depth uint8
+	kind  Kind
+	style Style
+	flags flags
 }
+
+// rare is what few values have.
+type rare struct {
+	members         []Member
+	items           []*Value
+	spelled, prefix string
+}
+
+type flags uint8
+
+const (
+	binaryFlag flags = 1 << iota
+	// spelledAsTextFlag says that Spelling.Text equals text.
+	spelledAsTextFlag
+)
 
 // Member is one entry of a map.
 type Member struct {
@@ -71,12 +87,12 @@ func NewBytes(b []byte) *Value {
 }
 
 func newScalar(kind Kind, text string) *Value {
-	return &Value{kind: kind, text: text, size: len(text) + 1}
+	return &Value{kind: kind, text: text, size: int32(min(len(text)+1, maxSize))}
 }
 
 // NewList returns a list of items.
 func NewList(items []*Value) *Value {
-	v := &Value{kind: List, items: items, depth: 1, size: 2}
+	v := &Value{kind: List, rare: &rare{items: items}, depth: 1, size: 2}
 	for _, item := range items {
 		v.addChild(item, 0)
 	}
@@ -85,7 +101,7 @@ func NewList(items []*Value) *Value {
 
 // NewMap returns a map that keeps the order of members, whose keys must differ.
 func NewMap(members []Member) *Value {
-	v := &Value{kind: Map, members: members, depth: 1, size: 1}
+	v := &Value{kind: Map, rare: &rare{members: members}, depth: 1, size: 1}
 	for _, member := range members {
 		v.addChild(member.Value, len(member.KeySpelling.Prefix)+len(member.Key))
 	}
@@ -93,14 +109,14 @@ func NewMap(members []Member) *Value {
 }
 
 func (v *Value) addChild(child *Value, keyLength int) {
-	v.depth = max(v.depth, child.depth+1)
-	v.size = min(v.size+child.size+keyLength, maxSize)
+	v.depth = max(v.depth, min(child.depth, 2*MaxDepth)+1)
+	v.size = int32(min(v.Size()+child.Size()+keyLength, maxSize))
 }
 
 // AsBinary returns the string v marked as belonging in a ConfigMap's binaryData.
 func (v *Value) AsBinary() *Value {
 	marked := *v
-	marked.binary = true
+	marked.flags |= binaryFlag
 	return &marked
 }
 
@@ -111,7 +127,7 @@ func (v *Value) Kind() Kind { return v.kind }
 func (v *Value) IsScalar() bool { return v.kind < List }
 
 // IsBinary reports whether v belongs in a ConfigMap's binaryData.
-func (v *Value) IsBinary() bool { return v.binary }
+func (v *Value) IsBinary() bool { return v.flags&binaryFlag != 0 }
 
 // Text returns what a scalar means: a string's content, or any other scalar as
 // JSON writes it.
@@ -126,16 +142,26 @@ func (v *Value) Bytes() []byte {
 }
 
 // Items returns a list's items, and nil for any other kind.
-func (v *Value) Items() []*Value { return v.items }
+func (v *Value) Items() []*Value {
+	if v.rare == nil {
+		return nil
+	}
+	return v.rare.items
+}
 
 // Members returns a map's entries in order, and nil for any other kind.
-func (v *Value) Members() []Member { return v.members }
+func (v *Value) Members() []Member {
+	if v.rare == nil {
+		return nil
+	}
+	return v.rare.members
+}
 
 // Get returns a map's value for key, or nil. It takes linear time.
 func (v *Value) Get(key string) *Value {
-	for i := range v.members {
-		if v.members[i].Key == key {
-			return v.members[i].Value
+	for _, member := range v.Members() {
+		if member.Key == key {
+			return member.Value
 		}
 	}
 	return nil
@@ -146,4 +172,4 @@ func (v *Value) Depth() int { return int(v.depth) }
 
 // Size returns about the fewest bytes that v takes when written out. A value
 // that appears twice, as with a YAML alias, counts twice.
-func (v *Value) Size() int { return v.size }
+func (v *Value) Size() int { return int(v.size) }

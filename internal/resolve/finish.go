@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubemirage/kubemirage/internal/document"
-	"github.com/kubemirage/kubemirage/internal/document/format"
 	"github.com/kubemirage/kubemirage/internal/document/merge"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
@@ -22,31 +20,32 @@ import (
 
 // finish turns the merged document into a valid object of the virtual kind.
 func (b *builder) finish() (*Result, *Failure) {
-	result := &Result{definition: b.Definition, kind: b.kind, serial: input.NextSerial(), Searched: b.searched(), consents: b.consents()}
+	d := b.Definition
+	result := &Result{
+		name: d.VirtualName, definitionUID: d.UID, created: d.Created, kind: b.kind,
+		serial: input.NextSerial(), Searched: b.searched(), consents: b.consents(),
+	}
 	finishContent := b.finishStructured
 	if b.kind == kinds.ConfigMap || b.kind == kinds.Secret {
 		finishContent = b.finishText
 	}
-	if failure := finishContent(result); failure != nil {
+	c, failure := finishContent(result)
+	if failure != nil {
 		return nil, failure
 	}
 	if failure := b.checkMetadata(); failure != nil {
 		return nil, failure
 	}
 	result.Size += metadataSize(b.labels) + metadataSize(b.annotations)
-	if len(b.labels) > 0 {
-		result.Labels = b.labels
-	}
-	if len(b.annotations) > 0 {
-		result.Annotations = b.annotations
-	}
+	result.Labels, c.annotations = cloneMap(b.labels), b.annotations
 	if b.kind.Secret {
-		// A copy, since a pointer into the builder would keep every input alive.
-		result.secrecy = new(b.secrecy)
-		result.secrecy.Compact()
+		result.secrecy = b.secrecy.Compact()
 	}
-	result.status = virtual.Status{Definition: b.Definition.reference(), Sources: b.sources(), Stale: b.stale}
-	result.sign(b.resolver.hashKey)
+	result.status = virtual.Status{Definition: d.reference(), Sources: b.sources(), Stale: b.stale}
+	result.sign(b.resolver.hashKey, d, c)
+	result.encode(c)
+	result.weight += len(b.labels) + document.FromData(b.annotations, nil).Weight()
+	result.Memory = result.measure()
 	return result, nil
 }
 
@@ -70,35 +69,34 @@ func (b *builder) sources() []virtual.SourceReference {
 	return references
 }
 
-func (b *builder) finishText(result *Result) *Failure {
+func (b *builder) finishText(result *Result) (c content, failure *Failure) {
 	text, err := b.merged.Text()
 	if err != nil {
-		return b.mergeFailure(err)
+		return c, b.mergeFailure(err)
 	}
 	for _, member := range text.Members() {
 		if len(validation.IsConfigMapKey(member.Key)) > 0 {
-			return b.invalidKey(member.Key)
+			return c, b.invalidKey(member.Key)
 		}
 		result.Size += len(member.Key) + len(member.Value.Text())
-		if b.kind == kinds.Secret || member.Value.IsBinary() {
-			result.binary = with(result.binary, member.Key, member.Value.Bytes())
+	}
+	var sorted []document.Member
+	sorted, result.layout = sortKeys(text.Members())
+	result.Keys, result.weight = len(sorted), text.Weight()
+	switch {
+	case b.kind == kinds.Secret:
+		return content{binary: sorted}, b.setType(result, text)
+	case !slices.ContainsFunc(sorted, isBinary):
+		return content{text: sorted}, nil
+	}
+	for _, member := range sorted {
+		if isBinary(member) {
+			c.binary = append(c.binary, member)
 		} else {
-			result.text = with(result.text, member.Key, member.Value.Text())
+			c.text = append(c.text, member)
 		}
 	}
-	result.content = func() *document.Value { return text }
-	if b.kind == kinds.Secret {
-		return b.setType(result)
-	}
-	return nil
-}
-
-func with[K comparable, V any](entries map[K]V, key K, value V) map[K]V {
-	if entries == nil {
-		entries = map[K]V{}
-	}
-	entries[key] = value
-	return entries
+	return c, nil
 }
 
 func (b *builder) invalidKey(key string) *Failure {
@@ -120,9 +118,9 @@ func (b *builder) nameKey(key string) string {
 	return "a key that was made from secret data"
 }
 
-func (b *builder) setType(result *Result) *Failure {
+func (b *builder) setType(result *Result, data *document.Value) *Failure {
 	if result.Type = corev1.SecretType(b.Definition.virtual.Type); result.Type != "" {
-		if need := unmetNeed(result.Type, result.binary); need != "" {
+		if need := unmetNeed(result.Type, data); need != "" {
 			return fail(v1alpha1.ReasonInvalidResult, "virtual.type: a Secret of type %s needs %s; add that, or change the type", result.Type, need)
 		}
 		return nil
@@ -136,17 +134,17 @@ func (b *builder) setType(result *Result) *Failure {
 		}
 	}
 	result.Type = corev1.SecretTypeOpaque
-	if types = slices.Compact(types); len(types) == 1 && unmetNeed(types[0], result.binary) == "" {
+	if types = slices.Compact(types); len(types) == 1 && unmetNeed(types[0], data) == "" {
 		result.Type = types[0]
 	}
 	return nil
 }
 
 // unmetNeed says what kube-apiserver would miss in a Secret of a type, if anything.
-func unmetNeed(secretType corev1.SecretType, data map[string][]byte) string {
-	has := func(key string) bool { return data[key] != nil }
+func unmetNeed(secretType corev1.SecretType, data *document.Value) string {
+	has := func(key string) bool { return data.Get(key) != nil }
 	jsonMap := func(key string) string {
-		if json.Unmarshal(data[key], new(map[string]json.RawMessage)) != nil {
+		if !has(key) || json.Unmarshal(data.Get(key).Bytes(), new(map[string]json.RawMessage)) != nil {
 			return "a JSON map in the key " + key
 		}
 		return ""
@@ -158,7 +156,7 @@ func unmetNeed(secretType corev1.SecretType, data map[string][]byte) string {
 		return jsonMap(corev1.DockerConfigJsonKey)
 	case secretType == corev1.SecretTypeBasicAuth && !has(corev1.BasicAuthUsernameKey) && !has(corev1.BasicAuthPasswordKey):
 		return "the key username or password"
-	case secretType == corev1.SecretTypeSSHAuth && len(data[corev1.SSHAuthPrivateKey]) == 0:
+	case secretType == corev1.SecretTypeSSHAuth && (!has(corev1.SSHAuthPrivateKey) || data.Get(corev1.SSHAuthPrivateKey).Text() == ""):
 		return "a value in the key " + corev1.SSHAuthPrivateKey
 	case secretType == corev1.SecretTypeTLS && (!has(corev1.TLSCertKey) || !has(corev1.TLSPrivateKeyKey)):
 		return "the keys tls.crt and tls.key"
@@ -166,27 +164,17 @@ func unmetNeed(secretType corev1.SecretType, data map[string][]byte) string {
 	return ""
 }
 
-func (b *builder) finishStructured(result *Result) *Failure {
+func (b *builder) finishStructured(result *Result) (content, *Failure) {
 	raw, err := b.merged.JSON()
 	if err != nil {
-		return b.mergeFailure(err)
+		return content{}, b.mergeFailure(err)
 	}
 	raw, faults := b.kind.Conform(raw)
 	if len(faults) > 0 {
-		return b.schemaFailure(faults)
+		return content{}, b.schemaFailure(faults)
 	}
-	result.json, result.Size = raw, len(raw)
-	result.content = sync.OnceValue(func() *document.Value { return parseResult(raw) })
-	return nil
-}
-
-func parseResult(raw []byte) *document.Value {
-	content, err := format.ParseJSON(raw)
-	if err != nil {
-		// Only a schema's defaults could have made the document too deep to read back.
-		return document.NewMap(nil)
-	}
-	return content
+	result.Size, result.weight = len(raw), document.NewBytes(raw).Weight()
+	return content{json: raw}, nil
 }
 
 func (b *builder) schemaFailure(faults field.ErrorList) *Failure {

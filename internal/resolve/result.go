@@ -1,16 +1,11 @@
 package resolve
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
-	"hash"
-	"io"
-	"maps"
-	"slices"
-	"strconv"
 	"strings"
+	"sync"
+	"time"
+	"unique"
+	"weak"
 
 	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
@@ -25,126 +20,124 @@ import (
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
-// Result is a virtual object without its namespace. It is immutable, and namespaces share it.
+// Result is a virtual object without its namespace. It is immutable, and namespaces share it. It holds its
+// content as the JSON that readers get, and nothing of its definition or sources, which may be far larger.
 type Result struct {
-	Labels, Annotations map[string]string
+	Labels map[string]string
 	// Type is set for a VirtualSecret.
 	Type corev1.SecretType
 	// Fingerprint covers all that a reader sees, and the definition's UID. It is keyed, and equal on all replicas.
 	Fingerprint uint64
-	// Size is the bytes of content, labels and annotations.
-	Size int
+	// Size is the bytes of content, labels and annotations, and Memory those that the result takes.
+	Size, Memory int
+	// Keys counts those of a VirtualConfigMap or VirtualSecret.
+	Keys int
 	// Searched says that a source is a search, here or anywhere up a chain. No reader sees it, so
 	// Fingerprint does not cover it.
 	Searched bool
 
-	definition *Definition
-	kind       *kinds.Kind
-	status     virtual.Status
-	consents   []consent
+	name          string
+	definitionUID types.UID
+	created       time.Time
+	kind          *kinds.Kind
+	status        virtual.Status
+	consents      []consent
 
-	// A VirtualConfigMap has text and binary, a VirtualSecret binary, and any other kind json.
-	text   map[string]string
-	binary map[string][]byte
-	json   []byte
+	metadataJSON, contentJSON []string
+	shared                    []unique.Handle[string]
+	layout                    keyLayout
+	decoding                  sync.Mutex
+	decoded                   weak.Pointer[decoded]
 
 	// These are for a chain. secrecy is nil unless the kind is secret.
 	serial  uint64
-	content func() *document.Value
+	weight  int
 	secrecy *access.Secrecy
 }
 
 // Name is the virtual object's name.
-func (r *Result) Name() string { return r.definition.VirtualName }
+func (r *Result) Name() string { return r.name }
+
+// Status is the virtual object's status, which must not be modified.
+func (r *Result) Status() virtual.Status { return r.status }
+
+// MetadataJSON is the labels and annotations, to stand after another member of metadata. The pieces must be joined.
+func (r *Result) MetadataJSON() []string { return r.metadataJSON }
+
+// ContentJSON is the members that follow metadata. The pieces must be joined.
+func (r *Result) ContentJSON() []string { return r.contentJSON }
+
+// Outline returns a result that has what selectors and digests need of this one, and no content.
+func (r *Result) Outline() *Result {
+	return &Result{Labels: r.Labels, Type: r.Type, Fingerprint: r.Fingerprint, Memory: resultMemory + document.MapMemory(r.Labels)}
+}
 
 // uidSpace is the name space of virtual objects' UIDs. Changing it would change them all.
 var uidSpace = uuid.NewSHA1(uuid.NameSpaceDNS, []byte(virtual.GroupName))
 
-// Meta returns the object's metadata in a namespace, without a resourceVersion.
-func (r *Result) Meta(namespace *input.Namespace) metav1.ObjectMeta {
-	d := r.definition
-	identity := strings.Join([]string{string(d.UID), string(namespace.UID), r.kind.Plural, r.kind.Group, d.VirtualName}, "/")
-	created := d.Created
+// Identity returns the object's metadata in a namespace, without labels, annotations and resourceVersion.
+func (r *Result) Identity(namespace *input.Namespace) metav1.ObjectMeta {
+	identity := strings.Join([]string{string(r.definitionUID), string(namespace.UID), r.kind.Plural, r.kind.Group, r.name}, "/")
+	created := r.created
 	if namespace.Created.After(created) {
 		created = namespace.Created
 	}
 	return metav1.ObjectMeta{
-		Name:              d.VirtualName,
+		Name:              r.name,
 		Namespace:         namespace.Name,
 		UID:               types.UID(uuid.NewSHA1(uidSpace, []byte(identity)).String()),
 		CreationTimestamp: metav1.NewTime(created),
-		Labels:            r.Labels,
-		Annotations:       r.Annotations,
 	}
 }
 
-// Object returns a *VirtualConfigMap, a *VirtualSecret, or for any other kind a *VirtualResource,
-// with no TypeMeta. It shares the result's maps and bytes, so it must not be modified.
+// Meta is Identity with the labels and annotations.
+func (r *Result) Meta(namespace *input.Namespace) metav1.ObjectMeta {
+	meta := r.Identity(namespace)
+	meta.Labels, meta.Annotations = r.Labels, r.Annotations()
+	return meta
+}
+
+// Object decodes a *VirtualConfigMap, a *VirtualSecret, or for any other kind a *VirtualResource,
+// with no TypeMeta. It shares bytes with other callers, so it must not be modified.
 func (r *Result) Object(meta metav1.ObjectMeta) runtime.Object {
-	switch r.kind {
-	case kinds.ConfigMap:
-		return &virtual.VirtualConfigMap{ObjectMeta: meta, Data: r.text, BinaryData: r.binary, Status: r.status}
-	case kinds.Secret:
-		return &virtual.VirtualSecret{ObjectMeta: meta, Data: r.binary, Type: r.Type, Status: r.status}
+	if r.kind != kinds.ConfigMap && r.kind != kinds.Secret {
+		return &virtual.VirtualResource{ObjectMeta: meta, Data: runtime.RawExtension{Raw: r.structuredJSON()}, Status: r.status}
 	}
-	return &virtual.VirtualResource{ObjectMeta: meta, Data: runtime.RawExtension{Raw: r.json}, Status: r.status}
+	var (
+		text   map[string]string
+		binary map[string][]byte
+	)
+	for _, member := range r.decode().data.Members() {
+		if r.kind == kinds.Secret || member.Value.IsBinary() {
+			binary = with(binary, member.Key, member.Value.Bytes())
+		} else {
+			text = with(text, member.Key, member.Value.Text())
+		}
+	}
+	if r.kind == kinds.Secret {
+		return &virtual.VirtualSecret{ObjectMeta: meta, Data: binary, Type: r.Type, Status: r.status}
+	}
+	return &virtual.VirtualConfigMap{ObjectMeta: meta, Data: text, BinaryData: binary, Status: r.status}
+}
+
+func with[K comparable, V any](entries map[K]V, key K, value V) map[K]V {
+	if entries == nil {
+		entries = map[K]V{}
+	}
+	entries[key] = value
+	return entries
 }
 
 // asSource leaves the status out: a share of the object does not cover the names of its sources.
 func (r *Result) asSource(kind input.Kind, namespace string) *input.Object {
+	content := r.decode()
 	return &input.Object{
 		Meta:        &input.Meta{Namespace: namespace, Name: r.Name(), Labels: r.Labels},
 		Kind:        kind,
 		Serial:      r.serial,
-		Annotations: r.Annotations,
+		Annotations: content.annotations,
 		HasData:     true,
-		Content:     r.content(),
+		Content:     content.data,
 		Type:        r.Type,
-	}
-}
-
-// sign sets status.hash and Fingerprint. Both are bound to the definition, or a tenant could have a
-// guess hashed under the same key by a definition of their own.
-func (r *Result) sign(key []byte) {
-	d := r.definition
-	content := digest{hmac.New(sha256.New, key)}
-	content.add("content", string(d.UID), d.Kind, d.Namespace, d.Name, string(r.Type))
-	addSorted(content, r.text, func(value string) { content.add(value) })
-	addSorted(content, r.binary, content.addBytes)
-	content.addBytes(r.json)
-	r.status.Hash = hex.EncodeToString(content.Sum(nil)[:16])
-
-	whole := digest{hmac.New(sha256.New, key)}
-	whole.add("object", r.status.Hash, r.kind.Group, r.kind.Kind, r.kind.Plural, d.VirtualName, strconv.FormatBool(r.status.Stale))
-	addSorted(whole, r.Labels, func(value string) { whole.add(value) })
-	addSorted(whole, r.Annotations, func(value string) { whole.add(value) })
-	for _, source := range r.status.Sources {
-		whole.add(source.Cluster, source.Group, source.Kind, source.Namespace, source.Name)
-	}
-	r.Fingerprint = binary.BigEndian.Uint64(whole.Sum(nil))
-}
-
-// digest puts each length before its bytes, so that different inputs never run together alike.
-type digest struct{ hash.Hash }
-
-func (d digest) addLength(length int) { d.Write(binary.AppendUvarint(nil, uint64(length))) }
-
-func (d digest) add(texts ...string) {
-	for _, text := range texts {
-		d.addLength(len(text))
-		_, _ = io.WriteString(d.Hash, text) // A hash never fails.
-	}
-}
-
-func (d digest) addBytes(value []byte) {
-	d.addLength(len(value))
-	d.Write(value)
-}
-
-func addSorted[V any](d digest, entries map[string]V, addValue func(V)) {
-	d.addLength(len(entries))
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		d.add(key)
-		addValue(entries[key])
 	}
 }

@@ -27,7 +27,7 @@ func (b *builder) schemaChanges(result *Result) *schemaChanges {
 	// The same merge has been written before, so there is no error.
 	if merged, err := b.merged.Document(); err == nil {
 		changes.origin = b.addOrigin(origin{reference: schemaDefault})
-		changes.compare(nil, merged, result.content())
+		changes.compare(nil, merged, result.decode().data)
 	}
 	return changes
 }

@@ -27,7 +27,7 @@ type entry struct {
 // Name is the object's name.
 func (o Object) Name() string { return o.name }
 
-// Meta is the object's metadata. It shares its maps with the result.
+// Meta is the object's metadata. It decodes the annotations.
 func (o Object) Meta() metav1.ObjectMeta {
 	meta := o.Result.Meta(o.Namespace)
 	meta.ResourceVersion = o.Version.String()

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
@@ -42,6 +43,9 @@ func NewMeta(object metav1.Object) *Meta {
 	}
 	return meta
 }
+
+// Memory is about the bytes that the labels and annotations take.
+func (m *Meta) Memory() int { return document.MapMemory(m.Labels) + document.MapMemory(m.Annotations) }
 
 // Alias is the value of the alias annotation, or empty.
 func (m *Meta) Alias() string {

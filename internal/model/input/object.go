@@ -38,6 +38,15 @@ type Object struct {
 	Type corev1.SecretType
 	// TooDeep says that the object nests past the limit, so that Content is empty.
 	TooDeep bool
+	// Weight is that of all the object's values.
+	Weight int
+}
+
+// Memory is about the bytes that the object takes.
+func (o *Object) Memory() int {
+	const fixed, owner = 600, 200
+	return fixed + owner*len(o.Owners) + o.Content.Memory() + document.NewMap(o.OtherMetadata).Memory() +
+		document.MapMemory(o.Annotations) + o.Meta.Memory()
 }
 
 var serials atomic.Uint64
@@ -119,6 +128,7 @@ func (o *Object) setMetadata(metadata metav1.ObjectMeta) error {
 		return err
 	}
 	o.OtherMetadata = other.Members()
+	o.Weight = o.Content.Weight() + other.Weight() + len(o.Meta.Labels) + document.FromData(o.Annotations, nil).Weight()
 	return nil
 }
 

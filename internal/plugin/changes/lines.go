@@ -27,7 +27,7 @@ func contentOf(e *offline.Evaluation) *document.Value {
 		}
 	}
 	add(&metadata, "labels", document.FromData(e.Result.Labels, nil))
-	add(&metadata, "annotations", document.FromData(e.Result.Annotations, nil))
+	add(&metadata, "annotations", document.FromData(e.Result.Annotations(), nil))
 	add(&members, "metadata", document.NewMap(metadata))
 	add(&members, "type", document.NewString(string(e.Result.Type)))
 	switch object := e.Result.Object(metav1.ObjectMeta{}).(type) {

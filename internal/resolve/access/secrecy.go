@@ -2,6 +2,7 @@ package access
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/kubemirage/kubemirage/internal/document"
 )
@@ -76,11 +77,35 @@ func (s *Secrecy) AddPick(view *View, pick Pick, into document.Pointer) {
 	}
 }
 
-// Compact drops what only the recording needed.
-func (s *Secrecy) Compact() {
-	if !s.secretNames {
-		s.plainNames = nil
+// Compact returns a copy without what only the recording needed. It keeps no source alive.
+func (s *Secrecy) Compact() *Secrecy {
+	compact := &Secrecy{keys: cloneKeys(s.keys), all: s.all, secretNames: s.secretNames}
+	if s.secretNames {
+		compact.plainNames = cloneKeys(s.plainNames)
 	}
+	return compact
+}
+
+func cloneKeys(keys map[string]bool) map[string]bool {
+	cloned := make(map[string]bool, len(keys))
+	for key := range keys {
+		cloned[strings.Clone(key)] = true
+	}
+	return cloned
+}
+
+// Memory is about the bytes that s takes. It accepts nil.
+func (s *Secrecy) Memory() (bytes int) {
+	const fixed, entry = 300, 48
+	if s == nil {
+		return 0
+	}
+	for _, keys := range []map[string]bool{s.keys, s.plainNames} {
+		for key := range keys {
+			bytes += entry + document.TextMemory(key)
+		}
+	}
+	return fixed + bytes
 }
 
 func (s *Secrecy) addKey(key string, secret bool) {

@@ -46,7 +46,7 @@ func New(spec *resolve.Definition, kind input.Kind, namespace string, result *re
 	}
 	maps.Copy(m.labels, result.Labels)
 	m.labels[v1alpha1.LabelManagedBy] = v1alpha1.ManagedBy
-	maps.Copy(m.annotations, result.Annotations)
+	maps.Copy(m.annotations, result.Annotations())
 	m.annotations[v1alpha1.AnnotationCopyHash] = result.Hash()
 	m.annotations = withMarks(m.annotations, map[string]string{v1alpha1.AnnotationCopyConsent: consent})
 	if spec.DeletionPolicy() == v1alpha1.DeletionDelete && spec.Translation == nil {

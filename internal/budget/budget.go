@@ -1,0 +1,26 @@
+package budget
+
+// metadataPerNamespace is for what exceeds FreeMetadata, which few real objects do.
+const metadataPerNamespace = 4 << 20
+
+// FreeMetadata is what the server keeps of any stored object without asking for room.
+const FreeMetadata = 2 << 10
+
+// Budget divides a replica's memory. What it leaves is for merging, the history, and garbage.
+type Budget struct {
+	// Objects is for Projections, sources and results.
+	Objects *Ledger
+	// Metadata is for Shares, and for the labels and annotations of every object that could be a source.
+	Metadata *Ledger
+	// Requests is for the requests that are under way, in bytes.
+	Requests int64
+}
+
+// New divides a limit in bytes. perNamespace is one namespace's most of Objects.
+func New(limit, perNamespace int64) Budget {
+	return Budget{
+		Objects:  NewLedger(Limits{Server: limit / 4, Namespace: perNamespace}),
+		Metadata: NewLedger(Limits{Server: limit / 32, Namespace: metadataPerNamespace}),
+		Requests: limit / 4,
+	}
+}

@@ -1,0 +1,68 @@
+package resolve
+
+import (
+	"hash/maphash"
+	"slices"
+	"unsafe"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubemirage/kubemirage/internal/budget"
+	"github.com/kubemirage/kubemirage/internal/document"
+)
+
+// These sizes in bytes include what the caches and the store keep for each.
+const (
+	resultMemory  = 512
+	outcomeMemory = 640
+	whereMemory   = 400
+	// pieceMemory is the bookkeeping of a piece that is shared.
+	pieceMemory = 256
+)
+
+var pieceSeed = maphash.MakeSeed()
+
+func (r *Result) measure() int {
+	bytes := resultMemory + document.MapMemory(r.Labels) + r.secrecy.Memory() + 4*len(r.layout) + pieceMemory*len(r.shared)
+	for _, piece := range slices.Concat(r.metadataJSON, r.contentJSON) {
+		bytes += int(unsafe.Sizeof(piece)) + document.TextMemory(piece)
+	}
+	for _, source := range r.status.Sources {
+		bytes += int(unsafe.Sizeof(source))
+	}
+	for _, c := range r.consents {
+		bytes += int(unsafe.Sizeof(c))
+		for _, key := range c.Keys {
+			bytes += int(unsafe.Sizeof(key)) + len(key)
+		}
+	}
+	return bytes
+}
+
+// Parts is the memory that an outcome keeps alive, with the outcomes further up its chains. It accepts nil.
+func (o *Outcome) Parts() []budget.Part {
+	var parts []budget.Part
+	seen := sets.New[*Outcome](nil)
+	for next := []*Outcome{o}; len(next) > 0; next = next[1:] {
+		if !seen.Has(next[0]) {
+			seen.Insert(next[0])
+			parts, next = next[0].appendParts(parts), append(next, next[0].dependencies.outcomes...)
+		}
+	}
+	return parts
+}
+
+func (o *Outcome) appendParts(parts []budget.Part) []budget.Part {
+	own := outcomeMemory + whereMemory*len(o.dependencies.whereResults)
+	if o.Failure != nil {
+		own += len(o.Failure.Message)
+	} else {
+		own += o.Result.Memory
+		for _, piece := range o.Result.shared {
+			bytes := pieceMemory + document.TextMemory(piece.Value())
+			own -= bytes
+			parts = append(parts, budget.Part{ID: maphash.Comparable(pieceSeed, piece), Bytes: int64(bytes)})
+		}
+	}
+	return append(parts, budget.Part{ID: o.serial, Bytes: int64(own)})
+}
