@@ -1,10 +1,13 @@
 package budget
 
-// metadataPerNamespace is for what exceeds FreeMetadata, which few real objects do.
-const metadataPerNamespace = 4 << 20
+const (
+	// freeMetadata is what the server keeps of any stored object without asking for room. Few real objects have more.
+	freeMetadata         = 4 << 10
+	metadataPerNamespace = 8 << 20
+)
 
-// FreeMetadata is what the server keeps of any stored object without asking for room.
-const FreeMetadata = 2 << 10
+// MetadataCost is what Metadata is charged for an object of which this many bytes are kept.
+func MetadataCost(bytes int) int64 { return int64(max(0, bytes-freeMetadata)) }
 
 // Budget divides a replica's memory. What it leaves is for merging, the history, and garbage.
 type Budget struct {

@@ -67,6 +67,13 @@ func (l *Ledger) SetLoaded() {
 	l.loaded = true
 }
 
+// IsLoaded reports whether SetLoaded has been called.
+func (l *Ledger) IsLoaded() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.loaded
+}
+
 // Usage returns the bytes that are held, their limit, and how many holds wait for room.
 func (l *Ledger) Usage() (held, limit int64, waiting int) {
 	l.mu.Lock()
@@ -74,20 +81,31 @@ func (l *Ledger) Usage() (held, limit int64, waiting int) {
 	return l.total, l.limits.Server, len(l.waiting)
 }
 
-// refusal decides whether the ledger may grow to these figures. The empty namespace is the administrator's. New work of a
-// large namespace stops first, and any new work next, which leaves room for small tenants and for changes to what is served.
+// refusal decides whether the ledger may grow to these figures. Large namespaces stop before small ones, and new work before
+// changes to what is served, so that whoever fills the ledger leaves room for the others. The empty namespace is the
+// administrator's, and what it serves is never refused.
 func (l Limits) refusal(namespace string, inNamespace, inAll int64, isNew bool) error {
-	ceiling := l.Server
-	switch isLarge := namespace != "" && inNamespace > l.Server/256; {
-	case namespace != "" && inNamespace > l.Namespace:
+	isTenant := namespace != ""
+	isLarge := isTenant && inNamespace > l.Server/256
+	namespaceCeiling, sixteenths := l.Namespace, int64(16)
+	switch {
+	case !isTenant && !isNew:
+		return nil
+	case isLarge && isNew:
+		sixteenths = 12
+	case isLarge:
+		sixteenths = 13
+	case isNew:
+		sixteenths = 15
+	}
+	if !isNew {
+		namespaceCeiling += l.Namespace / 8
+	}
+	switch {
+	case isTenant && inNamespace > namespaceCeiling:
 		return fmt.Errorf("%w: the namespace %s may take %s; delete what it does not need, or make that smaller",
 			ErrNoRoom, namespace, resource.NewQuantity(l.Namespace, resource.BinarySI))
-	case isNew && isLarge:
-		ceiling -= l.Server / 4
-	case isNew:
-		ceiling -= l.Server / 8
-	}
-	if inAll > ceiling {
+	case inAll > l.Server/16*sixteenths:
 		return fmt.Errorf("%w: all namespaces together have filled its budget; ask an administrator to raise the memory limit", ErrNoRoom)
 	}
 	return nil

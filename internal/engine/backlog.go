@@ -37,7 +37,7 @@ func (d *definition) readsRemote() bool {
 func (s *state) loading(kind schema.GroupKind, namespace string) (anywhere, here bool) {
 	s.RLock()
 	defer s.RUnlock()
-	target, index := s.inputs.namespaces.get(namespace)
+	target := s.inputs.namespaces.byName[namespace]
 	for d := range s.scheduler.busy {
 		if !d.loading || d.deleted || d.virtualKind != kind {
 			continue
@@ -46,16 +46,31 @@ func (s *state) loading(kind schema.GroupKind, namespace string) (anywhere, here
 		if namespace == "" && !d.isOverdue() {
 			return true, true
 		}
-		if r := d.results.of(d.spec, index); target != nil && d.spec.Targets(target) && (r == nil || r.pending) {
+		if r := d.resolutions.in(namespace); target != nil && d.spec.Targets(target) && (!d.isResolvedIn(namespace) || r == nil || r.pending) {
 			return true, true
 		}
 	}
 	return anywhere, false
 }
 
-// isOverdue is true for a Projection that is late by its own or its neighbours' cost, and not for want of a source.
+// isOverdue is true if all that is late is so by a tenant's own cost, and not for want of a source.
 func (d *definition) isOverdue() bool {
-	return !d.isClusterWide() && len(d.waits.pending) == 0 && time.Since(d.busySince()) > tenantPatience
+	if d.isClusterWide() {
+		return len(d.waits.pending) == 0 && d.isResolvedEverywhere(true)
+	}
+	return len(d.waits.pending) == 0 && time.Since(d.busySince("")) > tenantPatience
+}
+
+// isLoaded reports whether this replica serves all that others have been serving, but for what is overdue.
+func (s *state) isLoaded() bool {
+	s.RLock()
+	defer s.RUnlock()
+	for d := range s.scheduler.busy {
+		if d.loading && !d.isOverdue() {
+			return false
+		}
+	}
+	return true
 }
 
 // caughtUp is a kind's store.CaughtUp.
@@ -71,8 +86,11 @@ func (s *state) caughtUp(kind schema.GroupKind, namespace string, moment time.Ti
 	s.RLock()
 	defer s.RUnlock()
 	for d := range s.scheduler.busy {
-		inScope := namespace == "" && !d.isOverdue() || d.isClusterWide() || d.key.Namespace == namespace
-		if inScope && d.virtualKind == kind && !d.busySince().After(moment) {
+		inScope := d.isClusterWide() || namespace == "" && !d.isOverdue() || d.key.Namespace == namespace
+		if !inScope || d.virtualKind != kind {
+			continue
+		}
+		if since := d.busySince(namespace); !since.IsZero() && !since.After(moment) {
 			return false
 		}
 	}

@@ -132,7 +132,7 @@ func TestAClusterThatWasNeverReachedHoldsUpOnlyItsReaders(t *testing.T) {
 		assert.True(c.t, apierrors.IsServiceUnavailable(err), "want 503, got: %v", err)
 		page, err := r.List(c.t.Context(), kinds.ConfigMap, store.ListOptions{})
 		require.NoError(c.t, err)
-		assert.Len(c.t, page.Objects.Slice(), 1)
+		assert.Equal(c.t, 1, page.Objects.Len())
 		assert.Contains(c.t, r.Omission(kinds.ConfigMap, ""), "has not been reached: all")
 		assert.Contains(c.t, r.Omission(kinds.ConfigMap, "team-0"), "has not been reached: all")
 		assert.Empty(c.t, r.Omission(kinds.ConfigMap, "other"))

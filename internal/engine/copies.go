@@ -38,20 +38,20 @@ func (r *Results) Target(spec *resolve.Definition, namespace string) Target {
 	r.state.RLock()
 	defer r.state.RUnlock()
 	d := r.state.definitions[KeyOf(spec)]
-	target, index := r.inputs.namespaces.get(namespace)
+	target := r.inputs.namespaces.byName[namespace]
 	if d == nil || d.spec != spec || target == nil {
 		return Target{}
 	}
 	if !spec.Targets(target) {
 		return Target{State: TargetUnmatched}
 	}
-	found := d.results.at(index)
+	found := d.resolutions.in(namespace)
 	switch _, isBeingRemoved := d.waits.removals[namespace]; {
-	case !d.isResolved() || found == nil || found.pending || isBeingRemoved:
+	case !d.isResolvedIn(namespace) || found == nil || found.pending || isBeingRemoved:
 		return Target{}
 	case found.result() != nil:
 		return Target{State: TargetServed, Result: found.result()}
-	case d.work.isDirty(namespace):
+	case d.isDirty(namespace):
 		// The failure may be mended already.
 		return Target{}
 	case found.failure().SourceGone && !found.outcome.StaleFailure:
@@ -77,11 +77,10 @@ func (r *Results) LooksFor(spec *resolve.Definition, kind schema.GroupKind, name
 	r.state.RLock()
 	defer r.state.RUnlock()
 	d := r.state.definitions[KeyOf(spec)]
-	target, index := r.inputs.namespaces.get(namespace)
-	if d == nil || target == nil || d.results.at(index) == nil {
+	if d == nil || d.resolutions.in(namespace) == nil {
 		return false
 	}
-	return slices.ContainsFunc(d.results.at(index).dependencies.list, func(dep dependency) bool {
+	return slices.ContainsFunc(d.resolutions.in(namespace).dependencies.list, func(dep dependency) bool {
 		return dep.inputKind == objectsOf("", kind) && dep.name == name && (dep.namespace == namespace || dep.namespace == inTarget)
 	})
 }
@@ -92,7 +91,7 @@ func (r *Results) IsSource(kind input.Kind, object *input.Meta) (bool, error) {
 	defer r.state.RUnlock()
 	objects, namespace, name := objectsOf("", kind.GroupKind()), object.Namespace, object.Name
 	counts := func(d *definition) bool {
-		home, _ := r.inputs.namespaces.get(d.key.Namespace)
+		home := r.inputs.namespaces.byName[d.key.Namespace]
 		return d.spec.MayProtect(kind, object, home, r.inputs.shares.in(kind.GroupResource(), namespace))
 	}
 	readsAt := func(set *dependencySet, namespace string) bool {
@@ -100,7 +99,7 @@ func (r *Results) IsSource(kind input.Kind, object *input.Meta) (bool, error) {
 			return dep.payload && dep.inputKind == objects && dep.objectKey == objectKey{namespace, name}
 		})
 	}
-	target, index := r.inputs.namespaces.get(namespace)
+	target := r.inputs.namespaces.byName[namespace]
 	for _, at := range []string{namespace, inTarget} {
 		for d := range r.state.dependents[objects][objectKey{at, name}] {
 			if !counts(d) {
@@ -111,7 +110,7 @@ func (r *Results) IsSource(kind input.Kind, object *input.Meta) (bool, error) {
 					return true, nil
 				}
 			}
-			if found := d.results.at(index); target != nil && found != nil && d.spec.Targets(target) && readsAt(found.dependencies, inTarget) {
+			if found := d.resolutions.in(namespace); target != nil && found != nil && d.spec.Targets(target) && readsAt(found.dependencies, inTarget) {
 				return true, nil
 			}
 		}
@@ -123,7 +122,7 @@ func (r *Results) IsSource(kind input.Kind, object *input.Meta) (bool, error) {
 		}
 	}
 	for d := range r.state.scheduler.busy {
-		if (!d.deleted && !d.isResolved() || d.loading) && counts(d) {
+		if (!d.deleted && !d.isResolvedIn(namespace) || d.loading) && counts(d) {
 			return false, input.ErrPending
 		}
 	}

@@ -29,7 +29,11 @@ func (e *Engine) SetDebug(key Key, on bool) {
 func (j *job) log(started time.Time) {
 	took := time.Since(started)
 	var logged []*resolution
-	for _, t := range j.tasks {
+	tasks := j.tasks
+	if j.common != nil {
+		tasks = append([]task{*j.common}, tasks...)
+	}
+	for _, t := range tasks {
 		r := t.resolution
 		if r == nil || slices.Contains(logged, r) {
 			continue
@@ -39,7 +43,7 @@ func (j *job) log(started time.Time) {
 		}
 		fields := []any{
 			"kind", j.spec.Kind, "definition", klog.KRef(j.spec.Namespace, j.spec.Name), "generation", j.spec.Generation,
-			"target", t.namespace.Name, "targets", len(j.tasks), "took", took, "steps", r.dependencies.steps(t.namespace.Name),
+			"target", t.namespace.Name, "targets", len(tasks), "took", took, "steps", r.dependencies.steps(t.namespace.Name),
 		}
 		switch {
 		case r.pending:

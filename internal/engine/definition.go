@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"iter"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -43,8 +41,12 @@ type definition struct {
 	loading bool
 	debug   bool
 
-	work         work
-	results      results
+	// revision counts the changes that make a running job worthless.
+	revision int
+	work     work
+	// handedOver has the work of a ClusterProjection that is left to the lanes of namespaces, by namespace.
+	handedOver   map[string]*work
+	resolutions  resolutions
 	waits        waits
 	dependencies map[string]*dependencySet // by signature
 	quota        quota
@@ -52,77 +54,53 @@ type definition struct {
 
 func (d *definition) isClusterWide() bool { return d.key.Namespace == "" }
 
-func (d *definition) isResolved() bool { return d.results.spec == d.spec }
+// isResolved leaves aside the namespaces that were handed over.
+func (d *definition) isResolved() bool { return d.resolutions.spec == d.spec }
 
-// busySince is when the oldest change arrived that the definition's objects do not show yet, or zero.
-func (d *definition) busySince() time.Time {
-	return earliest(d.work.queuedSince, d.work.runningSince, d.waits.since)
+func (d *definition) isResolvedIn(namespace string) bool {
+	own := d.handedOver[namespace]
+	return d.isResolved() && (own == nil || !own.isFirst)
 }
 
-// resolutions yields what the definition gives in each of its target namespaces.
-func (d *definition) resolutions(namespaces *namespaceTable) iter.Seq2[string, *resolution] {
-	return func(yield func(string, *resolution) bool) {
-		for index, r := range d.results.byIndex {
-			if r == nil {
-				continue
-			}
-			namespace := d.key.Namespace
-			if d.isClusterWide() {
-				namespace = namespaces.byIndex[index].Name
-			}
-			if !yield(namespace, r) {
-				return
-			}
+// isResolvedEverywhere can pass over the namespaces that are late by their own cost.
+func (d *definition) isResolvedEverywhere(exceptOverdue bool) bool {
+	for _, own := range d.handedOver {
+		if own.isFirst && !(exceptOverdue && own.isOverdue()) {
+			return false
 		}
 	}
+	return d.isResolved()
 }
 
-// results holds a definition's resolutions. Writers take its lock for each write, beside that of state, so that a request needs only this one.
-type results struct {
-	isClusterWide bool
-
-	mu sync.RWMutex
-	// spec is the one that was last resolved in all namespaces.
-	spec *resolve.Definition
-	// byIndex has one element for a Projection, and one for each namespace's index for a ClusterProjection.
-	byIndex []*resolution
+// isDirty reports whether a job for the namespace is queued.
+func (d *definition) isDirty(namespace string) bool {
+	w, own := &d.work, d.handedOver[namespace]
+	return w.allDirty || w.dirty.Has(namespace) || w.commonDirty && d.resolutions.audience.Find(namespace) != nil || own != nil && own.isQueued()
 }
 
-// at is nil for a namespace that is not a target. The caller holds a lock.
-func (rs *results) at(index int) *resolution {
-	if !rs.isClusterWide {
-		index = 0
-	}
-	if index < len(rs.byIndex) {
-		return rs.byIndex[index]
-	}
-	return nil
+func (d *definition) isBusy() bool {
+	return !d.work.since().IsZero() || len(d.handedOver) > 0 || !d.waits.isEmpty()
 }
 
-// of is at, and is also nil until a spec has been resolved.
-func (rs *results) of(spec *resolve.Definition, index int) *resolution {
-	rs.mu.RLock()
-	defer rs.mu.RUnlock()
-	if rs.spec != spec {
-		return nil
+// busySince is when the oldest change arrived that the definition's object in a namespace does not show yet, or zero.
+// The empty namespace stands for all but those that are late by their own cost.
+func (d *definition) busySince(namespace string) time.Time {
+	if namespace != "" {
+		return earliest(d.work.since(), d.handedOver[namespace].since(), d.waitingSince(namespace))
 	}
-	return rs.at(index)
+	since := earliest(d.work.since(), d.waits.since())
+	for _, own := range d.handedOver {
+		if !own.isOverdue() {
+			since = earliest(since, own.since())
+		}
+	}
+	return since
 }
 
-func (rs *results) set(index int, next *resolution) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	if !rs.isClusterWide {
-		index = 0
+// waitingSince is zero unless the namespace waits for a source, or for a removal.
+func (d *definition) waitingSince(namespace string) time.Time {
+	if r := d.resolutions.in(namespace); r.isPending() {
+		return earliest(r.wait.since, d.waits.removals[namespace].changed)
 	}
-	if missing := index + 1 - len(rs.byIndex); missing > 0 {
-		rs.byIndex = append(rs.byIndex, make([]*resolution, missing)...)
-	}
-	rs.byIndex[index] = next
-}
-
-func (rs *results) setSpec(spec *resolve.Definition) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	rs.spec = spec
+	return d.waits.removals[namespace].changed
 }

@@ -125,3 +125,12 @@ func (c change) scopeIn(set *dependencySet) scope {
 	}
 	return found
 }
+
+// reaches reports whether the change matters to a namespace's resolution, which may be nil.
+func (c change) reaches(r *resolution, namespace string) bool {
+	if r == nil {
+		return false
+	}
+	in := c.scopeIn(r.dependencies)
+	return in == everywhere || in == inChangedNamespace && namespace == c.namespace
+}

@@ -12,18 +12,21 @@ import (
 // dependencyIndex finds the definitions that depend on an input, with the number of their dependencies on it.
 type dependencyIndex map[inputKind]map[objectKey]map[*definition]int
 
-// add counts one more namespace that has a resolution's dependencies. It gives the resolution the definition's own copy of them.
-func (x dependencyIndex) add(d *definition, r *resolution) {
+// count takes by how many the namespaces that have a resolution have changed. It gives the resolution the definition's own copy of its dependencies.
+func (x dependencyIndex) count(d *definition, r *resolution, more int) {
 	if r.dependencies.users == 0 {
 		r.dependencies = cmp.Or(d.dependencies[r.dependencies.signature], r.dependencies)
 	}
-	if r.dependencies.users++; r.dependencies.users > 1 {
-		return
+	switch r.dependencies.users += more; r.dependencies.users {
+	case more:
+		x.add(d, r)
+	case 0:
+		x.remove(d, r)
 	}
-	if d.dependencies == nil {
-		d.dependencies = map[string]*dependencySet{}
-	}
-	d.dependencies[r.dependencies.signature] = r.dependencies
+}
+
+func (x dependencyIndex) add(d *definition, r *resolution) {
+	d.dependencies = with(d.dependencies, r.dependencies.signature, r.dependencies)
 	for _, dep := range r.dependencies.list {
 		key := indexKey(d, dep)
 		if x[dep.inputKind] == nil {
@@ -37,9 +40,6 @@ func (x dependencyIndex) add(d *definition, r *resolution) {
 }
 
 func (x dependencyIndex) remove(d *definition, r *resolution) {
-	if r.dependencies.users--; r.dependencies.users > 0 {
-		return
-	}
 	delete(d.dependencies, r.dependencies.signature)
 	for _, dep := range r.dependencies.list {
 		key := indexKey(d, dep)
@@ -104,28 +104,28 @@ func (x dependencyIndex) near(c change, only *definition) map[*definition]bool {
 	return found
 }
 
-// affectedBy returns the namespaces that must be resolved again. inAnyTarget is the value that near gave.
-func (d *definition) affectedBy(c change, inAnyTarget bool, namespaces *namespaceTable) (affected []string) {
+// affectedBy says whether the whole audience must be resolved again, and which namespaces apart from that. inAnyTarget is the value that near gave.
+func (d *definition) affectedBy(c change, inAnyTarget bool) (common bool, affected []string) {
+	rs := &d.resolutions
 	if d.work.allDirty {
-		return nil
+		return false, nil
+	}
+	if c.reaches(rs.in(c.namespace), c.namespace) {
+		affected = append(affected, c.namespace)
 	}
 	if !inAnyTarget {
-		namespace, index := namespaces.get(c.namespace)
-		if r := d.results.at(index); namespace != nil && r != nil && c.scopeIn(r.dependencies) != nowhere {
-			return []string{c.namespace}
-		}
-		return nil
+		return false, affected
 	}
 	scopes := make(map[*dependencySet]scope, len(d.dependencies))
 	for _, set := range d.dependencies {
 		scopes[set] = c.scopeIn(set)
 	}
-	for namespace, r := range d.resolutions(namespaces) {
-		if in := scopes[r.dependencies]; in == everywhere || in == inChangedNamespace && namespace == c.namespace {
+	for namespace, r := range rs.others {
+		if scopes[r.dependencies] == everywhere {
 			affected = append(affected, namespace)
 		}
 	}
-	return affected
+	return rs.common != nil && scopes[rs.common.dependencies] == everywhere, affected
 }
 
 // usage holds the kinds and payloads that are in use, by cluster.
@@ -163,7 +163,7 @@ func (s *state) sourcesInUse() usage {
 		if len(inTargets) == 0 {
 			continue
 		}
-		for namespace, r := range d.resolutions(&s.inputs.namespaces) {
+		for namespace, r := range d.resolutions.others {
 			for _, dep := range inTargets[r.dependencies] {
 				used.add(dep.cluster, dep.ref(namespace, dep.name))
 			}

@@ -6,7 +6,7 @@
 //  2. The dependency index finds the definitions, and the namespaces, that read what changed (dependents.go).
 //  3. The scheduler queues those definitions, so that tenants take turns (scheduler.go).
 //  4. A worker runs a job, which resolves one definition and records what it reads (job.go, recorder.go).
-//  5. The job's resolutions are stored, and the store gets the objects that changed (publish.go).
+//  5. The job's resolutions are stored, if there is room (memory.go), and the store gets the objects that changed (publish.go).
 //
 // Reader answers API requests, and Results answers the controllers. definition.go describes a definition's life.
 package engine
@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
@@ -30,8 +31,6 @@ import (
 )
 
 const (
-	// workers outnumber cores, so that a few costly tenants share the processor with the others.
-	workers = 8
 	// pollInterval paces the waits that have nothing to block on.
 	pollInterval = 10 * time.Millisecond
 	// firstPassGrace is how long readiness waits for definitions, once their inputs are listed.
@@ -62,6 +61,8 @@ type Config struct {
 	// HashKey must be the same on all replicas.
 	HashKey []byte
 	Limits  Limits
+	// Memory is charged for results.
+	Memory *budget.Ledger
 	// ClusterName is what the share-clusters annotations of other clusters' objects must match.
 	ClusterName string
 }
@@ -81,8 +82,8 @@ type Engine struct {
 // New returns an engine that serves nothing until it is fed and run.
 func New(config Config) *Engine {
 	in := newInputs(config.Sources, config.ClusterName)
-	e := &Engine{state: newState(in, config.Limits), inputs: in, resolver: resolve.NewResolver(config.HashKey)}
-	e.Reader = &Reader{inputs: in, resolver: e.resolver, unreachable: &e.state.unreachable, loading: e.state.loading}
+	e := &Engine{state: newState(in, config.Limits, config.Memory), inputs: in, resolver: resolve.NewResolver(config.HashKey)}
+	e.Reader = &Reader{inputs: in, resolver: e.resolver, unreachable: &e.state.unreachable, loading: e.state.loading, lightest: e.state.scheduler.usual}
 	e.Results = &Results{state: e.state, inputs: in, resolver: e.resolver}
 	for _, kind := range kinds.BuiltIn() {
 		e.state.addKind(kind)
@@ -96,21 +97,26 @@ func (e *Engine) AddDeriver(d Deriver) { e.derivers = append(e.derivers, d) }
 // Ready reports whether the engine has its inputs. Once true, it stays true through any outage.
 func (e *Engine) Ready() bool { return e.ready.Load() }
 
+// Loaded reports whether the engine also has a result, or a failure, for all that it found at its start.
+func (e *Engine) Loaded() bool { return e.Ready() && e.state.isLoaded() }
+
 // Run resolves definitions until the context ends.
 func (e *Engine) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	defer e.state.scheduler.queue.ShutDown()
+	defer e.state.scheduler.shutDown()
 
 	if !poll(ctx, e.hasInputs) {
 		return
 	}
 	e.inputs.listed.Store(true)
-	for range workers {
-		running.Go(func() {
-			for e.work(ctx) {
-			}
-		})
+	for _, p := range e.state.scheduler.pools() {
+		for range cap(p.slots) {
+			running.Go(func() {
+				for e.work(ctx, p) {
+				}
+			})
+		}
 	}
 
 	// Reads wait for what is not resolved yet; a short wait here spares most of them that.
@@ -126,17 +132,18 @@ func (e *Engine) hasInputs() bool {
 }
 
 // work runs one job, and returns false once the engine stops.
-func (e *Engine) work(ctx context.Context) bool {
-	queue := e.state.scheduler.queue
-	lane, shutDown := queue.Get()
+func (e *Engine) work(ctx context.Context, p *pool) bool {
+	lane, shutDown := p.queue.Get()
 	if shutDown {
 		return false
 	}
-	defer queue.Done(lane)
+	defer p.queue.Done(lane)
 	if !poll(ctx, func() bool { return !e.inputs.sources.SyncState().Settling }) || ctx.Err() != nil {
 		return false
 	}
-	if j := e.state.startJob(lane); j != nil {
+	p.slots <- struct{}{}
+	defer func() { <-p.slots }()
+	if j := e.state.startJob(p, lane); j != nil {
 		j.run(e.resolver, e.inputs)
 		e.state.finishJob(j)
 	}

@@ -68,7 +68,8 @@ func TestOnlyWhatChangedIsResolvedAgain(t *testing.T) {
 
 		c.put(input.ConfigMaps, "team-7", "overrides", `data: {level: debug}`)
 		c.settle()
-		assert.Equal(c.t, map[objectKey]int{base: 1, {input.ConfigMaps, "team-7", "overrides"}: 1}, r.sources.takeAsked())
+		// Once until the override is found, and once in the namespace's own lane.
+		assert.Equal(c.t, map[objectKey]int{base: 2, {input.ConfigMaps, "team-7", "overrides"}: 1}, r.sources.takeAsked())
 
 		c.setNamespace("team-new", nil)
 		c.settle()
@@ -89,9 +90,10 @@ func TestNamespacesWithEqualInputsShareOneResult(t *testing.T) {
 
 		page, err := r.List(c.t.Context(), kinds.ConfigMap, store.ListOptions{})
 		require.NoError(c.t, err)
-		require.Len(c.t, page.Objects.Slice(), 21)
+		require.Equal(c.t, 21, page.Objects.Len())
 		results := sets.New[string]()
-		for _, object := range page.Objects.Slice() {
+		for i := range page.Objects.Len() {
+			object := page.Objects.At(i)
 			results.Insert(fmt.Sprintf("%p", object.Result))
 		}
 		assert.Len(c.t, results, 2)

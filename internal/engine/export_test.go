@@ -5,16 +5,17 @@ import "time"
 // AddSlowWorkers has about half of all jobs pause before and after they resolve, so that changes
 // arrive in the middle of them, as they do by chance on a busy server. The engine must be ready.
 func (e *Engine) AddSlowWorkers(pause time.Duration) {
-	for range workers {
+	p := e.state.scheduler.usual
+	for range cap(p.slots) {
 		go func() {
-			for lane, shutDown := e.state.scheduler.queue.Get(); !shutDown; lane, shutDown = e.state.scheduler.queue.Get() {
-				if j := e.state.startJob(lane); j != nil {
+			for lane, shutDown := p.queue.Get(); !shutDown; lane, shutDown = p.queue.Get() {
+				if j := e.state.startJob(p, lane); j != nil {
 					time.Sleep(pause)
 					j.run(e.resolver, e.inputs)
 					time.Sleep(pause)
 					e.state.finishJob(j)
 				}
-				e.state.scheduler.queue.Done(lane)
+				p.queue.Done(lane)
 			}
 		}()
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -27,6 +29,10 @@ type Feed struct {
 	Shares             *informer.Informer[v1alpha1.Share]
 	SourceClusters     *informer.Informer[v1alpha1.SourceCluster]
 
+	// Leading must be true while this replica writes the statuses.
+	Leading atomic.Bool
+
+	memory     budget.Budget
 	namespaces *informer.Informer[input.Namespace]
 	engine     *Engine
 	sources    *source.Cache
@@ -35,10 +41,10 @@ type Feed struct {
 }
 
 // NewFeed returns a feed that does nothing until it is run. kubeconfigs has the Secrets that SourceClusters name.
-func NewFeed(e *Engine, sources *source.Cache, stored client.KubemirageV1alpha1Interface, kubeconfigs corev1client.SecretInterface) *Feed {
+func NewFeed(e *Engine, sources *source.Cache, stored client.KubemirageV1alpha1Interface, kubeconfigs corev1client.SecretInterface, memory budget.Budget) *Feed {
 	f := &Feed{
-		engine: e, sources: sources, stored: stored.RESTClient(),
-		remotes: &remotes{engine: e, secrets: kubeconfigs, byName: map[string]*remote{}},
+		engine: e, sources: sources, stored: stored.RESTClient(), memory: memory,
+		remotes: &remotes{engine: e, memory: memory, secrets: kubeconfigs, byName: map[string]*remote{}},
 	}
 
 	namespaces := informer.ForMetadata(sources.Metadata(), corev1.SchemeGroupVersion.WithResource("namespaces"), metav1.NamespaceAll, input.NewNamespace)
@@ -53,15 +59,18 @@ func NewFeed(e *Engine, sources *source.Cache, stored client.KubemirageV1alpha1I
 	f.namespaces = informer.New(namespaces)
 
 	define := func(spec *resolve.Definition, object metav1.Object) {
+		spec.Refusal = object.GetAnnotations()[annotationRefusal]
 		e.SetDefinition(spec)
 		e.SetDebug(KeyOf(spec), object.GetAnnotations()[v1alpha1.AnnotationDebug] == "true")
 	}
-	f.Projections = storedInformer(f, KindProjection, "projections",
+	f.Projections = storedInformer(f, KindProjection, "projections", informer.Config[v1alpha1.Projection]{Reduce: f.reduceProjection, Room: f.projectionRoom()},
 		func(p *v1alpha1.Projection) { define(resolve.FromProjection(p), p) }, e.DeleteDefinition)
-	f.ClusterProjections = storedInformer(f, KindClusterProjection, "clusterprojections",
+	f.ClusterProjections = storedInformer(f, KindClusterProjection, "clusterprojections", informer.Config[v1alpha1.ClusterProjection]{Reduce: f.reduceClusterProjection},
 		func(p *v1alpha1.ClusterProjection) { define(resolve.FromClusterProjection(p), p) }, e.DeleteDefinition)
-	f.Shares = storedInformer(f, KindShare, "shares", e.SetShare, func(key Key) { e.DeleteShare(key.Namespace, key.Name) })
-	f.SourceClusters = storedInformer(f, KindSourceCluster, "sourceclusters", f.remotes.put, func(key Key) { f.remotes.remove(key.Name) })
+	f.Shares = storedInformer(f, KindShare, "shares", informer.Config[v1alpha1.Share]{Reduce: reduceShare, Room: f.shareRoom()},
+		e.SetShare, func(key Key) { e.DeleteShare(key.Namespace, key.Name) })
+	f.SourceClusters = storedInformer(f, KindSourceCluster, "sourceclusters", informer.Config[v1alpha1.SourceCluster]{},
+		f.remotes.put, func(key Key) { f.remotes.remove(key.Name) })
 	return f
 }
 
@@ -70,7 +79,7 @@ func (f *Feed) Run(ctx context.Context) {
 	f.remotes.ctx = ctx
 	defer f.remotes.running.Wait()
 	f.sources.Run(ctx, f.engine.SourceChanged,
-		f.namespaces.Run, f.Projections.Run, f.ClusterProjections.Run, f.Shares.Run, f.SourceClusters.Run, f.engine.Run)
+		f.namespaces.Run, f.Projections.Run, f.ClusterProjections.Run, f.Shares.Run, f.SourceClusters.Run, f.engine.Run, f.offerRoom)
 }
 
 // Keys names every object of the four kinds.
@@ -101,21 +110,21 @@ func storedInformer[T any, P interface {
 	*T
 	runtime.Object
 	metav1.Object
-}](f *Feed, kind, plural string, put func(*T), remove func(Key)) *informer.Informer[T] {
+}](f *Feed, kind, plural string, config informer.Config[T], put func(*T), remove func(Key)) *informer.Informer[T] {
 	resource := v1alpha1.Resource(plural)
-	return informer.New(informer.Config[T]{
-		Resource: resource, ListWatch: informer.EmptyWithoutCRD(f.stored, f.sources.Metadata(), resource), Example: P(new(T)), Group: f.sources.Informers(),
-		Changed: func(before, after *T, _ bool) {
-			object := P(cmp.Or(after, before))
-			key := Key{kind, object.GetNamespace(), object.GetName()}
-			if after == nil {
-				remove(key)
-				return
-			}
-			put(after)
-			f.engine.state.RLock()
-			defer f.engine.state.RUnlock()
-			f.engine.state.subscribers.notify(key)
-		},
-	})
+	config.Resource, config.Example, config.Group = resource, P(new(T)), f.sources.Informers()
+	config.ListWatch = informer.EmptyWithoutCRD(f.stored, f.sources.Metadata(), resource)
+	config.Changed = func(before, after *T, _ bool) {
+		object := P(cmp.Or(after, before))
+		key := Key{kind, object.GetNamespace(), object.GetName()}
+		if after == nil {
+			remove(key)
+			return
+		}
+		put(after)
+		f.engine.state.RLock()
+		defer f.engine.state.RUnlock()
+		f.engine.state.subscribers.notify(key)
+	}
+	return informer.New(config)
 }

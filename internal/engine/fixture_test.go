@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/compat"
 	"github.com/kubemirage/kubemirage/internal/compat/translate"
 	"github.com/kubemirage/kubemirage/internal/engine"
@@ -47,9 +48,10 @@ type cluster struct {
 	shares      map[types.NamespacedName]*v1alpha1.Share
 	custom      []*kinds.Kind
 	hasWidgets  bool
-	// honored and listTime are for the replicas that start from now on.
+	// honored, listTime and memory are for the replicas that start from now on.
 	honored  translate.Options
 	listTime time.Duration
+	memory   budget.Limits
 }
 
 type replica struct {
@@ -57,6 +59,7 @@ type replica struct {
 	*engine.Reader
 	*engine.Results
 	sources *memorySources
+	memory  *budget.Ledger
 	// inbox holds the changes that a lagging replica has not been given.
 	inbox   []func(*replica)
 	lagging bool
@@ -67,7 +70,7 @@ func inCluster(t *testing.T, test func(*cluster)) {
 		// Versions count from 2026, and synctest's clock starts in 2000.
 		time.Sleep(time.Until(time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)))
 		test(&cluster{
-			t: t, namespaces: map[string]*input.Namespace{}, objects: map[objectKey]*input.Object{},
+			t: t, memory: budget.Limits{Server: 1 << 30, Namespace: 1 << 30}, namespaces: map[string]*input.Namespace{}, objects: map[objectKey]*input.Object{},
 			definitions: map[engine.Key]*resolve.Definition{}, shares: map[types.NamespacedName]*v1alpha1.Share{},
 		})
 	})
@@ -75,8 +78,8 @@ func inCluster(t *testing.T, test func(*cluster)) {
 
 // start runs a replica that has listed the present state. Each fetch of a payload takes fetchTime.
 func (c *cluster) start(limits engine.Limits, fetchTime time.Duration) *replica {
-	r := &replica{sources: newMemorySources(maps.Clone(c.objects), c.hasWidgets, fetchTime)}
-	r.Engine = engine.New(engine.Config{Sources: r.sources, HashKey: hashKey, Limits: limits})
+	r := &replica{sources: newMemorySources(maps.Clone(c.objects), c.hasWidgets, fetchTime), memory: budget.NewLedger(c.memory)}
+	r.Engine = engine.New(engine.Config{Sources: r.sources, HashKey: hashKey, Limits: limits, Memory: r.memory})
 	r.Reader, r.Results = r.Engine.Reader, r.Engine.Results
 	compat.NewTranslator(c.honored, r.sources, r.Engine)
 	r.sources.listed = time.Now().Add(c.listTime)

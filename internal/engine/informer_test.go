@@ -37,7 +37,8 @@ func (c *cluster) list(r *replica, kind *kinds.Kind, filter store.Filter) (snaps
 	page, err := r.List(c.t.Context(), kind, store.ListOptions{Filter: filter})
 	require.NoError(c.t, err)
 	objects := snapshot{}
-	for _, object := range page.Objects.Slice() {
+	for i := range page.Objects.Len() {
+		object := page.Objects.At(i)
 		objects.put(object)
 	}
 	return objects, page.ResourceVersion

@@ -64,7 +64,7 @@ var alwaysWatched = []input.Kind{input.ConfigMaps, input.Secrets}
 
 func newInputs(sources Sources, clusterName string) *inputs {
 	return &inputs{
-		sources: sources, clusterName: clusterName, namespaces: namespaceTable{indexes: map[string]int{}}, shares: shareIndex{},
+		sources: sources, clusterName: clusterName, namespaces: namespaceTable{byName: map[string]*input.Namespace{}}, shares: shareIndex{},
 		kinds: map[schema.GroupKind]*servedKind{}, clusters: map[string]*Cluster{}, claims: claimIndex{},
 	}
 }
@@ -80,15 +80,14 @@ func (in *inputs) write(change func()) {
 func (in *inputs) namespace(name string) *input.Namespace {
 	in.mu.RLock()
 	defer in.mu.RUnlock()
-	namespace, _ := in.namespaces.get(name)
-	return namespace
+	return in.namespaces.byName[name]
 }
 
 func (in *inputs) namespacesWhere(matches func(*input.Namespace) bool) []*input.Namespace {
 	in.mu.RLock()
-	all := slices.Clone(in.namespaces.byIndex)
+	all := slices.Clone(in.namespaces.sorted)
 	in.mu.RUnlock()
-	return slices.DeleteFunc(all, func(namespace *input.Namespace) bool { return namespace == nil || !matches(namespace) })
+	return slices.DeleteFunc(all, func(namespace *input.Namespace) bool { return !matches(namespace) })
 }
 
 func (in *inputs) sharesIn(resource schema.GroupResource, namespace string) []*v1alpha1.Share {
@@ -127,10 +126,9 @@ func (in *inputs) clustersMatching(pattern string) (found []*Cluster) {
 func (in *inputs) winners(kind schema.GroupKind, namespace, name string) (claims []resolve.Claim) {
 	in.mu.RLock()
 	defer in.mu.RUnlock()
-	namespaces := in.namespaces.byIndex
+	namespaces := in.namespaces.sorted
 	if namespace != "" {
-		only, _ := in.namespaces.get(namespace)
-		namespaces = []*input.Namespace{only}
+		namespaces = []*input.Namespace{in.namespaces.byName[namespace]}
 	}
 	names := in.claims[kind]
 	if name != "" {
@@ -161,10 +159,10 @@ type holding struct {
 func (in *inputs) holder(kind schema.GroupKind, namespace, name string) (holding, bool) {
 	in.mu.RLock()
 	defer in.mu.RUnlock()
-	target, index := in.namespaces.get(namespace)
+	target := in.namespaces.byName[namespace]
 	d := in.claims[kind][name].winner(target)
 	if d == nil {
 		return holding{}, false
 	}
-	return holding{d.spec, target, d.results.of(d.spec, index)}, true
+	return holding{d.spec, target, d.resolutions.of(d.spec, namespace)}, true
 }

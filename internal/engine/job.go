@@ -1,12 +1,11 @@
 package engine
 
 import (
-	"runtime"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
@@ -14,15 +13,28 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
+// maxSharedBytes is how much a ClusterProjection's own job makes of results. More than that are no longer shared ones.
+const maxSharedBytes = 4 << 20
+
 // job resolves one definition in the namespaces that were dirty when it started.
 type job struct {
+	work       *work
 	definition *definition
 	spec       *resolve.Definition
 	revision   int
+	pool       *pool
+	// isShared is true for a ClusterProjection's own job, which reads no tenant's input.
+	isShared bool
 	// refusal is set for a Projection that is not worth resolving, since its namespace has too many.
 	refusal *resolve.Failure
 	debug   bool
 	tasks   []task
+	// dirty is that of the work when the job started.
+	dirty sets.Set[string]
+	// common, if set, is the task of a namespace that stands for all of the audience that has no task.
+	common *task
+	// isTooHeavy says that the job has read more than its pool allows, and has given up.
+	isTooHeavy bool
 	// missed collects the changes made while it runs. The lock of state guards it.
 	missed []change
 }
@@ -30,104 +42,143 @@ type job struct {
 // task is one namespace of a job.
 type task struct {
 	namespace *input.Namespace
-	index     int
 	// holder is the definition that holds the name there, or nil if the job's definition does not target the namespace.
 	holder     *resolve.Definition
 	resolution *resolution
+	// isHandedOver says that it is left to the namespace's lane.
+	isHandedOver bool
 }
 
 // startJob returns nil if the lane is empty.
-func (s *state) startJob(lane string) *job {
+func (s *state) startJob(p *pool, lane string) *job {
 	s.Lock()
 	defer s.Unlock()
-	d := s.scheduler.dequeue(lane)
-	if d == nil {
+	w := p.dequeue(lane)
+	if w == nil {
 		return nil
 	}
-	j := &job{definition: d, spec: d.spec, revision: d.work.revision, debug: d.debug}
+	d := w.definition
+	j := &job{work: w, definition: d, spec: d.spec, revision: d.revision, pool: p, isShared: w.namespace == "", debug: d.debug, dirty: w.dirty}
 	if d.quota.exceeds == countLimit {
 		j.refusal = s.limits.failure(countLimit)
 	}
 	namespaces, competing := &s.inputs.namespaces, s.inputs.claims.of(d.spec)
-	add := func(namespace *input.Namespace, index int) {
+	add := func(namespace *input.Namespace) {
 		if namespace == nil {
 			return
 		}
-		t := task{namespace: namespace, index: index}
+		// Two jobs must never have one namespace at once.
+		t := task{namespace: namespace, isHandedOver: j.isShared && d.handedOver[namespace.Name] != nil}
 		if winner := competing.winner(namespace); winner == d || !d.deleted && winner != nil && d.spec.Targets(namespace) {
 			t.holder = winner.spec
 		}
 		j.tasks = append(j.tasks, t)
 	}
 	switch {
-	case !d.isClusterWide():
-		add(namespaces.get(d.key.Namespace))
-	case d.work.allDirty:
+	case !j.isShared:
+		add(namespaces.byName[w.namespace])
+	case w.allDirty:
 		j.tasks = make([]task, 0, len(namespaces.sorted))
-		for _, index := range namespaces.sorted {
-			add(namespaces.byIndex[index], index)
+		for _, namespace := range namespaces.sorted {
+			add(namespace)
 		}
 	default:
-		for name := range d.work.dirty {
-			add(namespaces.get(name))
+		for name := range w.dirty {
+			add(namespaces.byName[name])
+		}
+		if w.commonDirty {
+			j.addAudience(add, namespaces)
 		}
 	}
-	d.work = work{revision: d.work.revision, runningSince: d.work.queuedSince}
+	*w = work{definition: d, namespace: w.namespace, isFirst: w.isFirst, runningSince: w.queuedSince}
 	s.scheduler.running.Insert(j)
 	return j
 }
 
-// run gives each task its resolution. It holds no lock.
+// addAudience adds one task for all of the audience if it must still get the same, and otherwise one for each namespace.
+func (j *job) addAudience(add func(*input.Namespace), namespaces *namespaceTable) {
+	staysTogether := !j.spec.UsesTarget() || j.spec.OnlyLooksInTarget()
+	for _, member := range j.definition.resolutions.audience.Namespaces() {
+		switch namespace := namespaces.byName[member.Name]; {
+		case j.dirty.Has(member.Name):
+		case staysTogether:
+			j.common = &task{namespace: namespace, holder: j.spec}
+			return
+		default:
+			add(namespace)
+		}
+	}
+}
+
+// run gives each task its resolution, or hands it over. It holds no lock.
 func (j *job) run(resolver *resolve.Resolver, in *inputs) {
 	if j.debug {
 		defer j.log(time.Now())
 	}
-	const worthSharing = 500
-	if len(j.tasks) < worthSharing || !j.spec.UsesTarget() {
-		j.runTasks(resolver, newRecorder(in), j.tasks)
-		return
+	r := runner{job: j, resolver: resolver, recorder: newRecorder(in), distinct: map[resolution]*resolution{}}
+	if j.common != nil {
+		r.runTask(j.common)
 	}
-	var running sync.WaitGroup
-	for part := range slices.Chunk(j.tasks, len(j.tasks)/runtime.GOMAXPROCS(0)+1) {
-		running.Go(func() { j.runTasks(resolver, newRecorder(in), part) })
+	for i := range j.tasks {
+		r.runTask(&j.tasks[i])
 	}
-	running.Wait()
 }
 
-func (j *job) runTasks(resolver *resolve.Resolver, rec *recorder, tasks []task) {
-	var (
-		distinct = map[resolution]*resolution{}
-		lostTo   = map[*resolve.Definition]*resolve.Outcome{}
-		// sameEverywhere is set for a definition that gives the same in every namespace.
-		sameEverywhere *resolution
-	)
-	for i := range tasks {
-		t := &tasks[i]
-		var r resolution
-		switch {
-		case t.holder == nil:
-			continue
-		case t.holder != j.spec:
-			if lostTo[t.holder] == nil {
-				lostTo[t.holder] = &resolve.Outcome{Failure: resolve.NameConflict(t.holder)}
-			}
-			r = resolution{outcome: lostTo[t.holder], dependencies: rec.finish()}
-		case j.refusal != nil:
-			r = resolution{outcome: &resolve.Outcome{Failure: j.refusal}, dependencies: rec.finish()}
-		case sameEverywhere != nil:
-			t.resolution = sameEverywhere
-			continue
-		default:
-			r = j.resolve(resolver, rec, t.namespace)
+// runner lets the tasks of a job share resolutions.
+type runner struct {
+	*job
+	resolver *resolve.Resolver
+	recorder *recorder
+
+	distinct map[resolution]*resolution
+	// bytes is the memory of the distinct results.
+	bytes  int
+	lostTo map[*resolve.Definition]*resolve.Outcome
+	// sameEverywhere is set for a definition that gives the same in every namespace.
+	sameEverywhere *resolution
+}
+
+func (j *runner) runTask(t *task) {
+	var r resolution
+	switch {
+	case t.holder == nil || t.isHandedOver:
+		return
+	case t.holder != j.spec:
+		if j.lostTo[t.holder] == nil {
+			j.lostTo = with(j.lostTo, t.holder, &resolve.Outcome{Failure: resolve.NameConflict(t.holder)})
 		}
-		if distinct[r] == nil {
-			distinct[r] = new(r)
-		}
-		t.resolution = distinct[r]
-		if t.holder == j.spec && rec.target == "" && !j.mayBeOnALoop(r.dependencies) {
-			sameEverywhere = t.resolution
+		r = resolution{outcome: j.lostTo[t.holder], dependencies: j.recorder.finish()}
+	case j.refusal != nil:
+		r = resolution{outcome: &resolve.Outcome{Failure: j.refusal}, dependencies: j.recorder.finish()}
+	case j.sameEverywhere != nil:
+		t.resolution = j.sameEverywhere
+		return
+	case j.bytes > maxSharedBytes:
+		t.isHandedOver = true
+		return
+	default:
+		if r = j.resolve(t.namespace); j.recorder.gaveUp {
+			t.isHandedOver, j.isTooHeavy = j.isShared, !j.isShared
+			return
 		}
 	}
+	if j.distinct[r] == nil {
+		if j.distinct[r] = new(r); r.result() != nil {
+			j.bytes += r.result().Memory
+		}
+	}
+	t.resolution = j.distinct[r]
+	if t.holder == j.spec && j.recorder.target == "" && !j.mayBeOnALoop(r.dependencies) {
+		j.sameEverywhere = t.resolution
+	}
+}
+
+func with[K comparable, V any](entries map[K]V, key K, value V) map[K]V {
+	if entries == nil {
+		entries = map[K]V{}
+	}
+	entries[key] = value
+	return entries
 }
 
 // mayBeOnALoop reports whether a resolution asked who holds the definition's own virtual name.
@@ -136,7 +187,8 @@ func (j *job) mayBeOnALoop(set *dependencySet) bool {
 	return slices.ContainsFunc(set.list, change{inputKind: claimsOf(j.spec.VirtualKind), name: j.spec.VirtualName}.affects)
 }
 
-func (j *job) resolve(resolver *resolve.Resolver, rec *recorder, namespace *input.Namespace) (r resolution) {
+func (j *runner) resolve(namespace *input.Namespace) (r resolution) {
+	rec := j.recorder
 	// Every replica would meet the same input again after a restart, so one definition must not end the process.
 	defer func() {
 		if recover() != nil {
@@ -150,7 +202,12 @@ func (j *job) resolve(resolver *resolve.Resolver, rec *recorder, namespace *inpu
 	if j.spec.UsesTarget() {
 		rec.target = namespace.Name
 	}
-	rec.clusterIsLate = false
-	outcome, err := resolver.Resolve(j.spec, namespace, rec)
+	rec.clusterIsLate, rec.gaveUp, rec.avoidsTarget = false, false, j.isShared
+	if !j.isShared {
+		if rec.weightLeft = j.pool.maxWeight; !rec.weigh(j.spec.Weight()) {
+			return r
+		}
+	}
+	outcome, err := j.resolver.Resolve(j.spec, namespace, rec)
 	return resolution{outcome: outcome, dependencies: rec.finish(), pending: err != nil, clusterIsLate: rec.clusterIsLate}
 }

@@ -64,6 +64,17 @@ func TestModel(t *testing.T) {
 			require.NotZero(c.t, m.outcomes[reason], "no definition came to %s", reason)
 		}
 		c.t.Log(m.outcomes)
+
+		for key := range c.definitions {
+			c.undefine(key.Namespace, key.Name)
+		}
+		late.catchUp()
+		c.settle()
+		for _, r := range c.replicas {
+			held, _, _ := r.memory.Usage()
+			require.Zero(c.t, held, "room that was never given back")
+			require.Zero(c.t, r.Stats().Results[v1alpha1.ReasonServed])
+		}
 	})
 }
 
@@ -105,7 +116,7 @@ func (m *model) change() {
 	case roll < 70:
 		m.define(m.namespace(), m.name(), "{"+m.spec()+"}")
 	case roll < 75:
-		m.define("", m.name(), fmt.Sprintf("{namespaces: %s, %s}", m.match(), m.spec()))
+		m.define("", m.name(), fmt.Sprintf("{namespaces: %s, %s}", m.match(), pick(m, m.spec(), m.layeredSpec())))
 	case roll < 83:
 		m.undefine(pick(m, "", m.namespace()), m.name())
 	case roll < 93:
@@ -148,6 +159,12 @@ func (m *model) spec() string {
 	}
 	virtual := pick(m, "", "", "name: "+m.name(), "labels: {tier: "+m.tier()+"}", "inherit: {labels: [tier]}", "kind: Database, group: platform.example.com")
 	return quoteNames(fmt.Sprintf("sources: [%s], virtual: {%s}", strings.Join(sources, ", "), virtual))
+}
+
+// layeredSpec gives the same to most namespaces.
+func (m *model) layeredSpec() string {
+	return quoteNames(fmt.Sprintf("sources: [{namespace: %s, name: %s, optional: %t}%s]",
+		m.namespace(), m.name(), m.random.IntN(2) == 0, pick(m, "", ", {name: "+m.name()+", optional: true}")))
 }
 
 func (m *model) source() string {

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/kubemirage/kubemirage/internal/engine/store"
@@ -15,167 +13,203 @@ func (s *state) finishJob(j *job) {
 	}
 }
 
-// stage returns the table that it has staged updates in, or nil.
+// stage returns the table that it may have staged updates in, or nil.
 func (s *state) stage(j *job) *store.Table {
 	s.Lock()
 	defer s.Unlock()
-	d := j.definition
-	s.scheduler.running.Delete(j)
-	since := d.work.runningSince
-	d.work.runningSince = time.Time{}
-	if j.revision != d.work.revision {
-		d.work.queuedSince = since
+	d, w := j.definition, j.work
+	defer s.resolutionsChanged(d)
+	defer s.scheduler.ended(j)
+	if j.revision != d.revision || j.isTooHeavy {
+		if j.isTooHeavy {
+			w.pool = j.pool.next
+		}
+		s.scheduler.enqueue(w, w.runningSince)
 		return nil
 	}
 
-	p := publisher{state: s, definition: d, competing: s.inputs.claims.of(d.spec), since: since, now: time.Now(), tasks: len(j.tasks)}
+	p := publisher{state: s, job: j, competing: s.inputs.claims.of(d.spec), since: w.runningSince, now: time.Now()}
 	if served := s.inputs.kinds[d.spec.VirtualKind]; served != nil {
 		p.table = served.table
 	}
-	for _, t := range j.tasks {
-		switch current := s.inputs.namespaces.byIndex[t.index]; {
-		case current == nil || current.UID != t.namespace.UID:
-			// The namespace went, and its objects with it.
-			delete(d.waits.removals, t.namespace.Name)
-		case current != t.namespace:
-			// Its change has queued every definition but a deleted one, whose object would otherwise stay for ever.
-			s.scheduler.markDirty(d, current.Name)
-		case d.work.isDirty(current.Name) && (t.holder == j.spec) != (p.competing.winner(current) == d):
-			// A Projection took the name or gave it up meanwhile, so the next job decides.
-		default:
-			p.publish(t)
-		}
-	}
-	if !d.isResolved() {
-		d.results.setSpec(j.spec)
+	p.publish()
+	if w == &d.work && !d.isResolved() {
+		d.resolutions.setSpec(j.spec)
 		d.waits.unbrokenSince = time.Time{}
 	}
-	if p.table != nil {
-		batch := store.Batch{Name: d.spec.VirtualName, Definition: d.spec.UID, Updates: p.updates}
-		if !d.loading {
-			batch.Seen = earliest(d.waits.since, since)
-		}
-		p.table.Stage(batch)
-	}
-
+	w.isFirst = false
 	if p.needsReview {
 		time.AfterFunc(confirmRemoval, func() { s.reviewRemovals(d) })
 	}
 	for _, c := range j.missed {
-		s.invalidate(c, d)
+		if j.isShared {
+			s.invalidate(c, d)
+		} else if c.reaches(d.resolutions.in(w.namespace), w.namespace) {
+			s.scheduler.markDirty(d, w.namespace)
+		}
 	}
-	s.subscribers.notifyTargets(j.spec, j.tasks)
-	s.resolutionsChanged(d)
 	return p.table
 }
 
-// reviewRemovals resolves again the namespaces whose object is about to be removed.
-func (s *state) reviewRemovals(d *definition) {
-	s.Lock()
-	defer s.Unlock()
-	maps.DeleteFunc(d.waits.removals, func(namespace string, _ pendingRemoval) bool {
-		_, exists := s.inputs.namespaces.indexes[namespace]
-		return !exists
-	})
-	s.scheduler.markDirty(d, slices.Collect(maps.Keys(d.waits.removals))...)
-	s.resolutionsChanged(d)
-}
-
-// publisher turns one job's resolutions into updates for the store.
+// publisher turns one job's resolutions into assignments, and those into updates for the store.
 type publisher struct {
-	state      *state
-	definition *definition
-	competing  competitors
-	table      *store.Table // nil if the kind is not served
-	// since is when the job's first change arrived.
-	since, now time.Time
-	tasks      int
+	state *state
+	*job
+	competing competitors
+	table     *store.Table // nil if the kind is not served
+	// since is when the job's first change arrived, and seen the first of those that its results answer.
+	since, seen, now time.Time
 
-	updates []store.Update
-	// stillWaiting lets namespaces share the answer of keepWaiting, by their last resolution and their new one.
+	// stillWaiting and admitted let namespaces share the answers of keepWaiting, by their last resolution and their new one, and of admit.
 	stillWaiting map[[2]*resolution]*resolution
+	admitted     map[*resolution]*resolution
 	// needsReview says that some removal has yet to be confirmed.
 	needsReview bool
 }
 
-// publish writes an object only where the definition holds its name, and removes one also where no
-// definition does. So when a name changes hands, the old object stays until the new one replaces it.
-func (p *publisher) publish(t task) {
-	d, r := p.definition, t.resolution
-	if r.isPending() {
-		r = p.keepWaiting(t)
-	}
-	if !r.isPending() {
-		r = p.state.chargeQuota(d, r)
-		if t.holder == d.spec || p.competing.winner(t.namespace) == nil {
-			if r.result() == nil && !p.confirmRemoval(t, r) {
-				return
-			}
-			if p.updates == nil {
-				p.updates = make([]store.Update, 0, p.tasks)
-			}
-			p.updates = append(p.updates, store.Update{Namespace: t.namespace, Result: r.result()})
+func (p *publisher) publish() {
+	s, d := p.state, p.definition
+	p.seen = p.since
+	common, isReplaced := p.nextCommon()
+	assignments := make([]assignment, 0, len(p.tasks))
+	var handedOver []string
+	for _, t := range p.tasks {
+		name := t.namespace.Name
+		// Whatever keeps its last resolution leaves the audience, which moves on without it.
+		a := assignment{namespace: t.namespace, resolution: d.resolutions.in(name)}
+		switch current := s.inputs.namespaces.byName[name]; {
+		case current == nil || current.UID != t.namespace.UID:
+			// The namespace went, and its objects with it.
+			delete(d.waits.removals, name)
+			continue
+		case current != t.namespace:
+			// Its change has queued every definition but a deleted one, whose object would otherwise stay for ever.
+			s.scheduler.markDirty(d, name)
+		case t.isHandedOver:
+			handedOver = append(handedOver, name)
+		case d.isDirty(name) && (t.holder == p.spec) != (p.competing.winner(current) == d):
+			// A Projection took the name or gave it up meanwhile, so the next job decides.
+		default:
+			p.decide(t, common, &a)
 		}
+		assignments = append(assignments, a)
+	}
+	if isReplaced {
+		assignments = append(assignments, p.dirtyMembers()...)
+	}
+	s.scheduler.handOver(d, handedOver, p.since)
+	s.assign(d, common, assignments)
+	p.release()
+
+	var audience *store.Audience
+	if isReplaced && d.resolutions.common == common {
+		audience = d.resolutions.audience
+	}
+	if p.table != nil {
+		p.stageUpdates(assignments, audience)
+	}
+	s.subscribers.notifyTargets(p.spec, assignments, audience)
+}
+
+// nextCommon returns what the audience has from now on. If the job's answer may not hold for all of it, another job asks each namespace.
+func (p *publisher) nextCommon() (common *resolution, isReplaced bool) {
+	d, last := p.definition, p.definition.resolutions.common
+	if p.common == nil || last == nil {
+		return last, false
+	}
+	r := p.common.resolution
+	holdsForAll := r != nil && !d.work.allDirty && !p.mayBeOnALoop(r.dependencies) &&
+		(!p.spec.UsesTarget() || r.dependencies.signature == last.dependencies.signature)
+	if holdsForAll {
+		if next := p.settle(r, last, ""); next.pending || next.result() != nil {
+			return next, true
+		}
+	}
+	p.state.scheduler.markAllDirty(d, p.since)
+	return last, false
+}
+
+// dirtyMembers keep their last resolution, since what the job found for the audience may not hold for them any more.
+func (p *publisher) dirtyMembers() (kept []assignment) {
+	rs := &p.definition.resolutions
+	for name := range p.definition.work.dirty {
+		if member := rs.audience.Find(name); member != nil && !p.dirty.Has(name) {
+			kept = append(kept, assignment{namespace: member, resolution: rs.common})
+		}
+	}
+	return kept
+}
+
+// decide writes an object only where the definition holds its name, and removes one also where no
+// definition does. So when a name changes hands, the old object stays until the new one replaces it.
+func (p *publisher) decide(t task, common *resolution, a *assignment) {
+	d, r := p.definition, common
+	if !p.isShared || !t.resolution.equals(common) {
+		r = p.settle(t.resolution, a.resolution, t.namespace.Name)
+	}
+	isWritten := !r.isPending() && (t.holder == d.spec || p.competing.winner(t.namespace) == nil)
+	if isWritten && r.result() == nil && !p.confirmRemoval(t) {
+		return
 	}
 	delete(d.waits.removals, t.namespace.Name)
-	p.state.setResolution(d, t.index, r)
+	a.resolution, a.isWritten, a.mayJoin = r, isWritten, p.isShared && t.holder == d.spec
 }
 
-// confirmRemoval reports whether a namespace's object, if it has one, may be removed now. If not, its removal is pending.
-func (p *publisher) confirmRemoval(t task, r *resolution) bool {
-	d, name := p.definition, t.namespace.Name
-	if p.table == nil {
-		return true
+// settle returns what to store for a job's resolution.
+func (p *publisher) settle(r, last *resolution, namespace string) *resolution {
+	if last.isPending() {
+		p.seen = earliest(p.seen, last.wait.since)
 	}
-	if d.results.at(t.index).result() == nil {
-		if _, visible := p.table.Get(name, d.spec.VirtualName); !visible {
-			return true
-		}
-	}
-	earlier, isPending := d.waits.removals[name]
 	switch {
-	case !isPending:
-		if d.waits.removals == nil {
-			d.waits.removals = map[string]pendingRemoval{}
+	case r == nil:
+		return p.state.chargeQuota(p.definition, nil)
+	case r.pending:
+		if r = p.keepWaiting(r, last, namespace); !r.pending {
+			return p.state.chargeQuota(p.definition, r)
 		}
-		d.waits.removals[name] = pendingRemoval{p.since, p.now, r}
-	case p.now.Sub(earlier.since) < confirmRemoval:
-		return false
-	case !p.state.inputs.sources.SyncState().Settling:
-		return true
+		return r
 	}
-	// It is new, or an outage began while the job ran.
-	p.needsReview = true
-	return false
+	if p.admitted[r] == nil {
+		p.admitted = with(p.admitted, r, p.admit(p.state.chargeQuota(p.definition, r), last))
+	}
+	return p.admitted[r]
 }
 
-// keepWaiting returns what to store for a resolution that is pending: the last outcome, or sourcesNeverSettle.
-func (p *publisher) keepWaiting(t task) *resolution {
-	last := p.definition.results.at(t.index)
-	removal, isBeingRemoved := p.definition.waits.removals[t.namespace.Name]
-	if known := p.stillWaiting[[2]*resolution{last, t.resolution}]; known != nil && !isBeingRemoved {
-		return known
+// stageUpdates takes the audience if the job has replaced what all of it has.
+func (p *publisher) stageUpdates(assignments []assignment, audience *store.Audience) {
+	d, rs := p.definition, &p.definition.resolutions
+	batch := store.Batch{Name: d.spec.VirtualName, Definition: d.spec.UID}
+	if !d.loading {
+		batch.Seen = p.seen
+	}
+	isCommon := func(a assignment) bool { return a.mayJoin && a.resolution == rs.common }
+	members := 0
+	for _, a := range assignments {
+		if isCommon(a) {
+			members++
+		}
+	}
+	if members == rs.audience.Len() {
+		audience = rs.audience
+	}
+	if rs.common.isPending() || rs.common.result() == nil {
+		audience = nil
 	}
 
-	r := &resolution{dependencies: t.resolution.dependencies, pending: true, wait: namespaceWait{since: p.since}}
-	if last != nil {
-		r.outcome = last.outcome
-		if last.pending || last.outcome == sourcesNeverSettle && !t.resolution.clusterIsLate {
-			r.wait = last.wait
+	updates := batch
+	for _, a := range assignments {
+		if a.isWritten && (audience == nil || !isCommon(a)) {
+			updates.Updates = append(updates.Updates, store.Update{Namespace: a.namespace, Result: a.resolution.result()})
 		}
 	}
-	r.wait.since = earliest(r.wait.since, removal.changed)
-	if r.wait.attempts++; t.resolution.clusterIsLate {
-		r.wait.attempts = 0
-	}
-	if r.wait.attempts > maxAttempts && p.now.Sub(r.wait.since) > tenantPatience {
-		r.outcome, r.pending = sourcesNeverSettle, false
-	}
-	if !isBeingRemoved {
-		if p.stillWaiting == nil {
-			p.stillWaiting = map[[2]*resolution]*resolution{}
+	// A list looks at every spread for each namespace, so a small audience is cheaper one by one.
+	if audience.Len() > len(p.state.inputs.namespaces.sorted)/16 {
+		batch.Audience, batch.Result, updates.Seen = audience, rs.common.result(), time.Time{}
+		p.table.Stage(batch)
+	} else {
+		for _, member := range audience.Namespaces() {
+			updates.Updates = append(updates.Updates, store.Update{Namespace: member, Result: rs.common.result()})
 		}
-		p.stillWaiting[[2]*resolution{last, t.resolution}] = r
 	}
-	return r
+	p.table.Stage(updates)
 }

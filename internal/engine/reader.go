@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,6 +28,9 @@ type Reader struct {
 	resolver    *resolve.Resolver
 	unreachable *unreachableCounts
 	loading     func(kind schema.GroupKind, namespace string) (anywhere, here bool)
+	lightest    *pool
+	// explaining has the namespaces for which an explanation is being made.
+	explaining sync.Map
 }
 
 // Get returns one object. If a definition claims it and fails, the 404 says why.
@@ -66,13 +70,37 @@ func (r *Reader) Explain(ctx context.Context, kind *kinds.Kind, namespace, name 
 				Reason:     reason, Message: held.resolution.failure().Message,
 			}, nil
 		}
-		return r.resolver.Explain(held.spec, held.target, newRecorder(r.inputs))
+		return r.explain(held)
 	})
 	if err != nil {
 		return nil, err
 	}
 	explanation.Namespace, explanation.Name = namespace, name
 	return explanation, nil
+}
+
+// explain merges again, and so takes a worker's slot. It is pending while there is none, and while its namespace has another.
+func (r *Reader) explain(held holding) (explanation *virtual.Explanation, err error) {
+	if _, isTaken := r.explaining.LoadOrStore(held.target.Name, true); isTaken {
+		return nil, input.ErrPending
+	}
+	defer r.explaining.Delete(held.target.Name)
+	for p, isTooHeavy := r.lightest, true; isTooHeavy; p = p.next {
+		select {
+		case p.slots <- struct{}{}:
+		default:
+			return nil, input.ErrPending
+		}
+		func() {
+			defer func() { <-p.slots }()
+			rec := newRecorder(r.inputs)
+			if rec.weightLeft = p.maxWeight; rec.weigh(held.spec.Weight()) {
+				explanation, err = r.resolver.Explain(held.spec, held.target, rec)
+			}
+			isTooHeavy = rec.gaveUp
+		}()
+	}
+	return explanation, err
 }
 
 // List returns one page of a kind's objects.

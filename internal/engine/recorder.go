@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 
@@ -22,15 +23,33 @@ type recorder struct {
 	target string
 	// clusterIsLate is for the field of that name in resolution.
 	clusterIsLate bool
-	asked         []dependency
-	signature     []byte
-	sets          map[string]*dependencySet
+	// A resolution gives up if it reads more than weightLeft, or with avoidsTarget, any input of the target
+	// namespace's own. It then gets no more payloads or claims, and its outcome means nothing.
+	weightLeft           int
+	avoidsTarget, gaveUp bool
+
+	asked     []dependency
+	signature []byte
+	sets      map[string]*dependencySet
 }
 
 func newRecorder(in *inputs) *recorder {
-	r := &recorder{inputs: in}
+	r := &recorder{inputs: in, weightLeft: math.MaxInt}
 	r.clusterRecorder = clusterRecorder{parent: r, sources: in.sources}
 	return r
+}
+
+// weigh returns false once the resolution has given up.
+func (r *recorder) weigh(weight int) bool {
+	r.weightLeft -= weight
+	r.gaveUp = r.gaveUp || r.weightLeft < 0
+	return !r.gaveUp
+}
+
+// enter is weigh for an input that belongs to a namespace.
+func (r *recorder) enter(namespace string, weight int) bool {
+	r.gaveUp = r.gaveUp || r.avoidsTarget && namespace != "" && namespace == r.target
+	return r.weigh(weight)
 }
 
 func (r *recorder) record(dep dependency) {
@@ -95,7 +114,13 @@ func (r *recorder) VirtualKinds() (all []*kinds.Kind) {
 func (r *recorder) Claims(kind schema.GroupKind, namespace, name string) []resolve.Claim {
 	r.record(dependency{inputKind: claimsOf(kind), objectKey: objectKey{namespace, name}})
 	r.record(dependency{inputKind: allNamespaces, objectKey: objectKey{namespace: namespace}})
-	return r.inputs.winners(kind, namespace, name)
+	claims := r.inputs.winners(kind, namespace, name)
+	for _, claim := range claims {
+		if !r.enter(claim.Definition.Namespace, claim.Definition.Weight()) {
+			return nil
+		}
+	}
+	return claims
 }
 
 func (r *recorder) Clusters(pattern string) (found []*resolve.Cluster) {
@@ -142,7 +167,13 @@ func (c clusterRecorder) Find(kind input.Kind, query input.Query) ([]*input.Meta
 
 func (c clusterRecorder) Object(kind input.Kind, meta *input.Meta) (*input.Object, error) {
 	c.parent.record(dependency{inputKind: objectsOf(c.cluster, kind.GroupKind()), objectKey: objectKey{meta.Namespace, meta.Name}, version: kind.Version, payload: true})
+	if !c.parent.enter(meta.Namespace, 0) {
+		return nil, input.ErrPending
+	}
 	object, err := c.sources.Object(kind, meta)
+	if object != nil && !c.parent.weigh(object.Weight) {
+		return nil, input.ErrPending
+	}
 	c.parent.clusterIsLate = c.parent.clusterIsLate || errors.Is(err, input.ErrSlow)
 	return object, err
 }

@@ -8,6 +8,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/klog/v2"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/metrics"
 	"github.com/kubemirage/kubemirage/internal/source"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -17,6 +18,7 @@ import (
 type remotes struct {
 	ctx     context.Context
 	engine  *Engine
+	memory  budget.Budget
 	secrets corev1client.SecretInterface
 	byName  map[string]*remote
 	running sync.WaitGroup
@@ -36,7 +38,7 @@ func (s *remotes) put(object *v1alpha1.SourceCluster) {
 	}
 	if r == nil || r.object.UID != object.UID || !slices.Equal(r.object.Spec.SourceNamespaces, object.Spec.SourceNamespaces) {
 		s.stop(object.Name)
-		sources, err := source.NewRemote(object.Spec.SourceNamespaces)
+		sources, err := source.NewRemote(object.Spec.SourceNamespaces, s.memory)
 		if err != nil {
 			klog.ErrorS(err, "Cannot set up a source cluster", "cluster", object.Name)
 			return

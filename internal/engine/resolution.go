@@ -17,6 +17,8 @@ type resolution struct {
 	clusterIsLate bool
 	// wait is set when one that is pending is stored.
 	wait namespaceWait
+	// charge is nil if it is too small to count.
+	charge *charge
 }
 
 func (r *resolution) result() *resolve.Result {
@@ -42,6 +44,11 @@ func (r *resolution) reason() string {
 		return r.failure().Reason
 	}
 	return ""
+}
+
+// equals is false if either waits.
+func (r *resolution) equals(other *resolution) bool {
+	return r != nil && other != nil && !r.pending && !other.pending && r.outcome == other.outcome && r.dependencies.signature == other.dependencies.signature
 }
 
 func (r *resolution) isPending() bool { return r != nil && r.pending }

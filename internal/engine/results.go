@@ -78,12 +78,12 @@ func (r *Results) Report(key Key) (Report, bool) {
 	r.state.RLock()
 	defer r.state.RUnlock()
 	d := r.state.definitions[key]
-	if d == nil || !d.isResolved() || !d.waits.allowReport() {
+	if d == nil || !d.isResolvedEverywhere(true) || !d.waits.allowReport() {
 		return Report{}, false
 	}
 	report := Report{Definition: d.spec}
-	for namespace, found := range d.resolutions(&r.inputs.namespaces) {
-		if found.outcome == nil {
+	for namespace, found := range d.resolutions.all() {
+		if found.outcome == nil || !d.isResolvedIn(namespace) {
 			continue
 		}
 		failure := found.failure()
@@ -123,7 +123,13 @@ func (r *Results) Stats() metrics.Stats {
 		stats.Watchers[served.kind.GroupResource()] = served.table.Watchers()
 	}
 	for d := range r.state.scheduler.busy {
-		stats.Backlog = max(stats.Backlog, time.Since(d.busySince()).Seconds())
+		since := earliest(d.work.since(), d.waits.since())
+		for _, own := range d.handedOver {
+			since = earliest(since, own.since())
+		}
+		if !since.IsZero() {
+			stats.Backlog = max(stats.Backlog, time.Since(since).Seconds())
+		}
 	}
 	return stats
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/engine/store"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
@@ -18,24 +19,24 @@ import (
 )
 
 func TestADefinitionThatMissedItsTurnKeepsItsPlace(t *testing.T) {
-	s := newScheduler(nil)
-	defer s.queue.ShutDown()
+	s := newScheduler()
+	defer s.shutDown()
 	for _, name := range []string{"first", "second", "missed", "third"} {
 		d := &definition{key: Key{KindProjection, "team", name}}
 		if name == "missed" {
-			d.waits.since = time.Now().Add(-time.Minute)
+			d.resolutions.setOther("team", &resolution{pending: true, wait: namespaceWait{since: time.Now().Add(-time.Minute)}})
 		}
-		s.enqueue(d)
+		s.enqueue(&work{definition: d, namespace: "team"}, time.Now())
 	}
 	for _, want := range []string{"missed", "first", "second", "third"} {
-		assert.Equal(t, want, s.dequeue("team").key.Name)
+		assert.Equal(t, want, s.usual.dequeue("team").definition.key.Name)
 	}
 }
 
 func TestAProjectionThatArrivesDuringAPushAffectsOnlyItsNamespace(t *testing.T) {
 	for privileged, holder := range map[bool]string{true: "push", false: "tenant"} {
-		e := New(Config{Limits: Limits{Projections: 1, Bytes: 1 << 20}})
-		defer e.state.scheduler.queue.ShutDown()
+		e := New(Config{Limits: Limits{Projections: 1, Bytes: 1 << 20}, Memory: budget.New(1<<30, 1<<30).Objects})
+		defer e.state.scheduler.shutDown()
 		e.SetNamespace(&input.Namespace{Name: "noisy"})
 		e.SetNamespace(&input.Namespace{Name: "quiet"})
 		spec := v1alpha1.ProjectionSpec{
@@ -45,9 +46,9 @@ func TestAProjectionThatArrivesDuringAPushAffectsOnlyItsNamespace(t *testing.T) 
 		push.Translation = &resolve.Translation{Privileged: privileged, Selects: func(*input.Namespace) bool { return true }}
 		e.SetDefinition(push)
 
-		pushing := e.state.startJob("/push")
+		pushing := e.state.startJob(e.state.scheduler.usual, "/push")
 		e.SetDefinition(resolve.FromProjection(&v1alpha1.Projection{ObjectMeta: metav1.ObjectMeta{Namespace: "noisy", Name: "tenant"}, Spec: spec}))
-		for _, j := range []*job{e.state.startJob("noisy"), pushing} {
+		for _, j := range []*job{e.state.startJob(e.state.scheduler.usual, "noisy"), pushing} {
 			j.run(e.resolver, e.inputs)
 			e.state.finishJob(j)
 		}
@@ -62,8 +63,8 @@ func TestAProjectionThatArrivesDuringAPushAffectsOnlyItsNamespace(t *testing.T) 
 }
 
 func TestAReadWaitsForNoJob(t *testing.T) {
-	e := New(Config{Limits: Limits{Projections: 2, Bytes: 1 << 20}})
-	defer e.state.scheduler.queue.ShutDown()
+	e := New(Config{Limits: Limits{Projections: 2, Bytes: 1 << 20}, Memory: budget.New(1<<30, 1<<30).Objects})
+	defer e.state.scheduler.shutDown()
 	e.inputs.listed.Store(true)
 	e.SetNamespace(&input.Namespace{Name: "team"})
 	for name, data := range map[string]string{"served": `{"a": "b"}`, "failing": `{"not a key": "b"}`} {
@@ -71,7 +72,7 @@ func TestAReadWaitsForNoJob(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: name},
 			Spec:       v1alpha1.ProjectionSpec{Sources: []v1alpha1.Source{{Inline: &runtime.RawExtension{Raw: []byte(data)}}}},
 		}))
-		j := e.state.startJob("team")
+		j := e.state.startJob(e.state.scheduler.usual, "team")
 		j.run(e.resolver, e.inputs)
 		e.state.finishJob(j)
 	}

@@ -16,9 +16,16 @@ type ShareFault struct {
 	Message string
 }
 
+func faultsOf(meta *input.Meta) []string {
+	if meta.IsStub {
+		return []string{"its annotations share nothing, because the server has no room for them and its labels; make those of the namespace's objects smaller"}
+	}
+	return access.ShareFaults(meta.Annotations)
+}
+
 // mayChangeShareFaults is also true for a change to a whole kind, such as its first list.
 func mayChangeShareFaults(event source.Change) bool {
-	isFaulty := func(meta *input.Meta) bool { return meta != nil && len(access.ShareFaults(meta.Annotations)) > 0 }
+	isFaulty := func(meta *input.Meta) bool { return meta != nil && len(faultsOf(meta)) > 0 }
 	return event.Before == nil && event.After == nil || isFaulty(event.Before) || isFaulty(event.After)
 }
 
@@ -32,7 +39,7 @@ func (r *Results) ShareFaults() (faults []ShareFault) {
 		check := func(namespace string) {
 			found, _ := r.inputs.sources.Find(kind, input.Query{Namespace: namespace})
 			for _, meta := range found {
-				for _, message := range access.ShareFaults(meta.Annotations) {
+				for _, message := range faultsOf(meta) {
 					faults = append(faults, ShareFault{Message: message, Source: corev1.ObjectReference{
 						APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID,
 					}})

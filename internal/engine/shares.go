@@ -30,7 +30,7 @@ func searchShares(shares []*v1alpha1.Share, namespace, name string) (int, bool) 
 func (x shareIndex) has(share *v1alpha1.Share) bool {
 	shares := x[sharedResource(share)]
 	i, found := searchShares(shares, share.Namespace, share.Name)
-	return found && shares[i].UID == share.UID && shares[i].Generation == share.Generation
+	return found && sameSpec(shares[i], share)
 }
 
 func (x shareIndex) add(share *v1alpha1.Share) {
@@ -68,6 +68,9 @@ func (x shareIndex) in(resource schema.GroupResource, namespace string) []*v1alp
 func (r *Results) CheckShare(share *v1alpha1.Share) (*resolve.Failure, error) {
 	if !r.inputs.listed.Load() {
 		return nil, input.ErrPending
+	}
+	if refusal := share.Annotations[annotationRefusal]; refusal != "" {
+		return &resolve.Failure{Reason: v1alpha1.ReasonLimitExceeded, Message: refusal}, nil
 	}
 	resource := sharedResource(share)
 	if slices.ContainsFunc(r.inputs.allKinds(), func(served *servedKind) bool { return served.kind.GroupResource() == resource }) {

@@ -32,7 +32,9 @@ type memorySources struct {
 	fetchTime  time.Duration
 	arrivals   map[*input.Object]time.Time
 	// asked counts the requests for each payload.
-	asked    map[objectKey]int
+	asked map[objectKey]int
+	// slow makes each request for a payload take that long, as a costly merge would.
+	slow     map[objectKey]time.Duration
 	retained sets.Set[source.Ref]
 }
 
@@ -40,7 +42,7 @@ func newMemorySources(objects map[objectKey]*input.Object, hasWidgets bool, fetc
 	return &memorySources{
 		objects: objects, hasWidgets: hasWidgets, fetchTime: fetchTime,
 		syncState: informer.SyncState{Loaded: true, Current: true},
-		arrivals:  map[*input.Object]time.Time{}, asked: map[objectKey]int{},
+		arrivals:  map[*input.Object]time.Time{}, asked: map[objectKey]int{}, slow: map[objectKey]time.Duration{},
 	}
 }
 
@@ -71,6 +73,12 @@ func (s *memorySources) setSyncState(syncState informer.SyncState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.syncState = syncState
+}
+
+func (s *memorySources) slowDown(key objectKey, delay time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.slow[key] = delay
 }
 
 // takeAsked returns the requests for payloads since the last call.
@@ -134,9 +142,13 @@ func (s *memorySources) Find(kind input.Kind, query input.Query) ([]*input.Meta,
 }
 
 func (s *memorySources) Object(kind input.Kind, meta *input.Meta) (*input.Object, error) {
+	key := objectKey{kind, meta.Namespace, meta.Name}
+	s.mu.Lock()
+	delay := s.slow[key]
+	s.mu.Unlock()
+	time.Sleep(delay)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := objectKey{kind, meta.Namespace, meta.Name}
 	s.asked[key]++
 	object := s.objects[key]
 	if object == nil || s.fetchTime == 0 {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/engine/store"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -17,6 +18,9 @@ type state struct {
 	sync.RWMutex
 	inputs *inputs
 	limits Limits
+	memory *budget.Ledger
+	// histories counts the bytes in those of all tables.
+	histories atomic.Int64
 
 	definitions map[Key]*definition
 	// byNamespace has each namespace's Projections, oldest first, and the ClusterProjections under the empty name.
@@ -29,16 +33,16 @@ type state struct {
 	unreachable unreachableCounts
 }
 
-func newState(in *inputs, limits Limits) *state {
+func newState(in *inputs, limits Limits, memory *budget.Ledger) *state {
 	return &state{
-		inputs: in, limits: limits, definitions: map[Key]*definition{}, byNamespace: map[string][]*definition{},
-		dependents: dependencyIndex{}, scheduler: newScheduler(&in.namespaces), subscribers: subscribers{}, reasons: map[string]int{},
+		inputs: in, limits: limits, memory: memory, definitions: map[Key]*definition{}, byNamespace: map[string][]*definition{},
+		dependents: dependencyIndex{}, scheduler: newScheduler(), subscribers: subscribers{}, reasons: map[string]int{},
 	}
 }
 
 func (s *state) addDefinition(spec *resolve.Definition) {
 	d := &definition{key: KeyOf(spec), virtualKind: spec.VirtualKind, virtualName: spec.VirtualName, spec: spec, loading: !s.inputs.listed.Load()}
-	d.results.isClusterWide = d.isClusterWide()
+	d.work = work{definition: d, namespace: spec.Namespace}
 	s.definitions[d.key] = d
 	s.inputs.write(func() { s.inputs.claims.add(d) })
 	insertByPrecedence(s.byNamespace, d)
@@ -52,9 +56,7 @@ func (s *state) deleteDefinition(d *definition) {
 	s.inputs.write(func() { s.inputs.claims.remove(d) })
 	removeFromNamespace(s.byNamespace, d)
 	s.applyLimits(d.key.Namespace)
-	for index := range d.results.byIndex {
-		s.setResolution(d, index, nil)
-	}
+	s.count(d, d.resolutions.clear())
 	s.scheduler.startOver(d)
 	s.claimChanged(d)
 }
@@ -88,15 +90,16 @@ func (s *state) definitionsIn(namespace string) []*definition {
 
 // removeNamespace returns the tables in which it has staged the removal of the namespace's objects.
 func (s *state) removeNamespace(name string) (tables []*store.Table) {
-	namespace, index := s.inputs.namespaces.get(name)
+	namespace := s.inputs.namespaces.byName[name]
 	if namespace == nil {
 		return nil
 	}
 	for _, d := range s.definitionsIn(name) {
 		delete(d.waits.removals, name)
-		if d.results.at(index) != nil {
-			s.setResolution(d, index, nil)
-			s.subscribers.notifyTargets(d.spec, []task{{namespace: namespace}})
+		if d.resolutions.in(name) != nil {
+			gone := []assignment{{namespace: namespace}}
+			s.assign(d, d.resolutions.common, gone)
+			s.subscribers.notifyTargets(d.spec, gone, nil)
 			s.resolutionsChanged(d)
 		}
 	}
@@ -110,11 +113,11 @@ func (s *state) removeNamespace(name string) (tables []*store.Table) {
 }
 
 func (s *state) addKind(kind *kinds.Kind) {
-	table := store.NewTable(func(namespace string, moment time.Time) bool { return s.caughtUp(kind.GroupKind, namespace, moment) })
+	table := store.NewTable(func(namespace string, moment time.Time) bool { return s.caughtUp(kind.GroupKind, namespace, moment) }, &s.histories)
 	for _, competing := range s.inputs.claims[kind.GroupKind] {
 		for _, d := range competing.all() {
 			d.loading = true
-			d.results.setSpec(nil)
+			d.resolutions.setSpec(nil)
 			s.scheduler.startOver(d)
 		}
 	}
@@ -133,39 +136,43 @@ func (s *state) inputChanged(c change) {
 // invalidate queues what a change affects, in every definition or only in one.
 func (s *state) invalidate(c change, only *definition) {
 	for d, inAnyTarget := range s.dependents.near(c, only) {
-		s.scheduler.markDirty(d, d.affectedBy(c, inAnyTarget, &s.inputs.namespaces)...)
+		common, namespaces := d.affectedBy(c, inAnyTarget)
+		if common {
+			s.scheduler.markCommonDirty(d)
+		}
+		s.scheduler.markDirty(d, namespaces...)
 	}
 }
 
-// setResolution stores one in place of the last, and keeps the indexes and counts that follow from it.
-func (s *state) setResolution(d *definition, index int, next *resolution) {
-	last := d.results.at(index)
-	if last == next {
-		return
+// assign stores resolutions in place of the last.
+func (s *state) assign(d *definition, common *resolution, assignments []assignment) {
+	s.count(d, d.resolutions.assign(common, assignments))
+}
+
+// count keeps the indexes and counts that follow from how many namespaces have each resolution.
+func (s *state) count(d *definition, uses map[*resolution]int) {
+	// Gains come first, so that what the old and the new have in common stays.
+	for _, sign := range []int{1, -1} {
+		for r, more := range uses {
+			if more*sign <= 0 {
+				continue
+			}
+			s.dependents.count(d, r, more)
+			s.reasons[r.reason()] += more
+			s.unreachable.count(d, r, more)
+			d.waits.count(r, more)
+			r.charge.count(more)
+		}
 	}
-	if next != nil {
-		s.dependents.add(d, next)
-	}
-	if last != nil {
-		s.dependents.remove(d, last)
-	}
-	d.waits.count(next, 1)
-	d.waits.count(last, -1)
-	if before, after := last.reason(), next.reason(); before != after {
-		s.reasons[before]--
-		s.reasons[after]++
-		s.unreachable.count(d, last, next)
-	}
-	d.results.set(index, next)
 }
 
 // resolutionsChanged must follow any change to a definition's resolutions.
 func (s *state) resolutionsChanged(d *definition) {
 	d.waits.review()
-	if len(d.waits.pending) == 0 && d.isResolved() {
+	if d.loading && len(d.waits.pending) == 0 && d.isResolvedEverywhere(false) {
 		d.loading = false
 	}
-	if d.busySince().IsZero() {
+	if !d.isBusy() {
 		s.scheduler.busy.Delete(d)
 	}
 	if !d.deleted {

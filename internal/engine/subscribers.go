@@ -3,6 +3,7 @@ package engine
 import (
 	"iter"
 
+	"github.com/kubemirage/kubemirage/internal/engine/store"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
@@ -45,20 +46,25 @@ func (all subscribers) notify(key Key) {
 	}
 }
 
-func (all subscribers) notifyTargets(spec *resolve.Definition, tasks []task) {
+func (all subscribers) notifyTargets(spec *resolve.Definition, assignments []assignment, audience *store.Audience) {
 	if spec.Copy == nil {
 		return
 	}
 	namespaces := func(yield func(string) bool) {
-		for _, t := range tasks {
-			if !yield(t.namespace.Name) {
+		for _, a := range assignments {
+			if !yield(a.namespace.Name) {
+				return
+			}
+		}
+		for _, member := range audience.Namespaces() {
+			if !yield(member.Name) {
 				return
 			}
 		}
 	}
 	for s := range all {
 		if s.targetsChanged != nil {
-			s.targetsChanged(spec, namespaces, len(tasks))
+			s.targetsChanged(spec, namespaces, len(assignments)+audience.Len())
 		}
 	}
 }

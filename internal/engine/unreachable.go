@@ -20,18 +20,13 @@ type unreachableCounts struct {
 	counts map[*definition]int
 }
 
-func (u *unreachableCounts) count(d *definition, last, next *resolution) {
-	if last.isUnreachable() == next.isUnreachable() {
+func (u *unreachableCounts) count(d *definition, r *resolution, more int) {
+	if !r.isUnreachable() {
 		return
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.counts == nil {
-		u.counts = map[*definition]int{}
-	}
-	if next.isUnreachable() {
-		u.counts[d]++
-	} else if u.counts[d]--; u.counts[d] == 0 {
+	if u.counts = with(u.counts, d, u.counts[d]+more); u.counts[d] == 0 {
 		delete(u.counts, d)
 	}
 }

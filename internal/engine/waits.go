@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/kubemirage/kubemirage/internal/resolve"
@@ -23,8 +25,8 @@ type waits struct {
 	pending map[*resolution]int
 	// removals holds the namespaces whose object is about to be removed.
 	removals map[string]pendingRemoval
-	// since is when the oldest of those began, and unbrokenSince when the definition last waited for nothing. Both are zero if it waits for nothing.
-	since, unbrokenSince time.Time
+	// unbrokenSince is when the definition last waited for nothing. It is zero if it does so now.
+	unbrokenSince time.Time
 }
 
 // pendingRemoval waits for confirmRemoval to pass.
@@ -61,17 +63,22 @@ func (w *waits) count(r *resolution, more int) {
 	}
 }
 
-// review goes by the waits that are still open, so that short ones which overlap do not add up.
-func (w *waits) review() {
-	w.since = time.Time{}
+func (w *waits) isEmpty() bool { return len(w.pending) == 0 && len(w.removals) == 0 }
+
+// since goes by the waits that are still open, so that short ones which overlap do not add up.
+func (w *waits) since() (since time.Time) {
 	for r := range w.pending {
-		w.since = earliest(w.since, r.wait.since)
+		since = earliest(since, r.wait.since)
 	}
 	for _, removal := range w.removals {
-		w.since = earliest(w.since, removal.changed)
+		since = earliest(since, removal.changed)
 	}
-	if w.since.IsZero() {
-		w.unbrokenSince = time.Time{}
+	return since
+}
+
+func (w *waits) review() {
+	if w.isEmpty() {
+		*w = waits{}
 	} else if w.unbrokenSince.IsZero() {
 		w.unbrokenSince = time.Now()
 	}
@@ -79,7 +86,7 @@ func (w *waits) review() {
 
 // allowReport is also true during a wait, if there has been one new wait after another for long.
 func (w *waits) allowReport() bool {
-	return w.since.IsZero() || w.since.Sub(w.unbrokenSince) > reportPatience
+	return w.isEmpty() || w.since().Sub(w.unbrokenSince) > reportPatience
 }
 
 // earliest passes over zero times.
@@ -90,4 +97,67 @@ func earliest(times ...time.Time) (first time.Time) {
 		}
 	}
 	return first
+}
+
+// confirmRemoval reports whether a namespace's object, if it has one, may be removed now. If not, its removal is pending.
+func (p *publisher) confirmRemoval(t task) bool {
+	d, name := p.definition, t.namespace.Name
+	if p.table == nil {
+		return true
+	}
+	if d.resolutions.in(name).result() == nil {
+		if _, visible := p.table.Get(name, d.spec.VirtualName); !visible {
+			return true
+		}
+	}
+	earlier, isPending := d.waits.removals[name]
+	switch {
+	case !isPending:
+		d.waits.removals = with(d.waits.removals, name, pendingRemoval{p.since, p.now, t.resolution})
+	case p.now.Sub(earlier.since) < confirmRemoval:
+		return false
+	case !p.state.inputs.sources.SyncState().Settling:
+		return true
+	}
+	// It is new, or an outage began while the job ran.
+	p.needsReview = true
+	return false
+}
+
+// keepWaiting returns what to store for a resolution that is pending: the last outcome, or sourcesNeverSettle.
+func (p *publisher) keepWaiting(pending, last *resolution, namespace string) *resolution {
+	removal, isBeingRemoved := p.definition.waits.removals[namespace]
+	if known := p.stillWaiting[[2]*resolution{last, pending}]; known != nil && !isBeingRemoved {
+		return known
+	}
+
+	r := &resolution{dependencies: pending.dependencies, pending: true, wait: namespaceWait{since: p.since}}
+	if last != nil {
+		r.outcome, r.charge = last.outcome, last.charge
+		if last.pending || last.outcome == sourcesNeverSettle && !pending.clusterIsLate {
+			r.wait = last.wait
+		}
+	}
+	r.wait.since = earliest(r.wait.since, removal.changed)
+	if r.wait.attempts++; pending.clusterIsLate {
+		r.wait.attempts = 0
+	}
+	if r.wait.attempts > maxAttempts && p.now.Sub(r.wait.since) > tenantPatience {
+		r.outcome, r.pending, r.charge = sourcesNeverSettle, false, nil
+	}
+	if !isBeingRemoved {
+		p.stillWaiting = with(p.stillWaiting, [2]*resolution{last, pending}, r)
+	}
+	return r
+}
+
+// reviewRemovals resolves again the namespaces whose object is about to be removed.
+func (s *state) reviewRemovals(d *definition) {
+	s.Lock()
+	defer s.Unlock()
+	maps.DeleteFunc(d.waits.removals, func(namespace string, _ pendingRemoval) bool {
+		return s.inputs.namespaces.byName[namespace] == nil
+	})
+	s.scheduler.markDirty(d, slices.Collect(maps.Keys(d.waits.removals))...)
+	s.resolutionsChanged(d)
 }

@@ -22,6 +22,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
+
+	"github.com/kubemirage/kubemirage/internal/budget"
 )
 
 var (
@@ -38,6 +40,8 @@ type Config[T any] struct {
 	Example   runtime.Object
 	// Reduce makes what is kept of an object. Without it, T is the object's type, and only managedFields are dropped.
 	Reduce func(metav1.Object) *T
+	// Room, if set, bounds what is kept.
+	Room *Room[T]
 	// Index returns the keys under which Indexed finds an object.
 	Index func(*T) []string
 	// Group tracks the informer's connection, together with that of others.
@@ -64,6 +68,9 @@ type Informer[T any] struct {
 	member            *member
 	entries           cache.ThreadSafeStore
 	synced, forbidden atomic.Bool
+	holds             holds
+	// writing keeps a refresh and the reflector apart.
+	writing sync.Mutex
 }
 
 const indexName = "index"
@@ -78,6 +85,7 @@ func New[T any](config Config[T]) *Informer[T] {
 		config:  config,
 		member:  cmp.Or(config.Group, &Group{}).add(config.Resource.String()),
 		entries: cache.NewThreadSafeStore(indexers, cache.Indices{}),
+		holds:   holds{byName: map[cache.ObjectName]*budget.Hold{}, ctx: context.Background()},
 	}
 }
 
@@ -85,12 +93,18 @@ func New[T any](config Config[T]) *Informer[T] {
 func Start[T any](ctx context.Context, running *sync.WaitGroup, config Config[T]) *Informer[T] {
 	i := New(config)
 	ctx, i.Stop = context.WithCancel(ctx)
-	running.Go(func() { i.Run(ctx) })
+	running.Go(func() {
+		defer i.Release()
+		i.Run(ctx)
+	})
 	return i
 }
 
 // Run lists and watches until the context ends. If it is called again, it begins with a new list.
 func (i *Informer[T]) Run(ctx context.Context) {
+	i.holds.mu.Lock()
+	i.holds.ctx = ctx
+	i.holds.mu.Unlock()
 	name := i.config.Resource.String()
 	listWatch := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		ListWithContextFunc: i.config.ListWatch.ListWithContext, WatchFuncWithContext: i.watch,

@@ -62,7 +62,7 @@ func ForMetadata[T any](client metadata.Interface, resource schema.GroupVersionR
 // EmptyWithoutCRD lists and watches a custom resource, which has no objects while its CRD is absent.
 // A 404 alone does not show that: a CRD that is not served at the moment still has its objects.
 func EmptyWithoutCRD(group cache.Getter, client metadata.Interface, resource schema.GroupResource) *cache.ListWatch {
-	objects := cache.NewListWatchFromClient(group, resource.Resource, metav1.NamespaceAll, fields.Everything())
+	objects := cache.NewFilteredListWatchFromClient(group, resource.Resource, metav1.NamespaceAll, func(*metav1.ListOptions) {})
 	isAbsent := func(ctx context.Context) (bool, error) {
 		byName := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", resource.String()).String()}
 		crds, err := client.Resource(CRDs).List(ctx, byName)

@@ -14,6 +14,11 @@ type entry[T any] struct {
 	uid     types.UID
 	version string
 	value   *T
+	isStub  bool
+}
+
+func (e *entry[T]) isOf(object metav1.Object) bool {
+	return e != nil && e.uid == object.GetUID() && e.version == object.GetResourceVersion()
 }
 
 // GetObjectMeta lets the reflector find an entry's name while it collects a list.
@@ -50,12 +55,30 @@ func (s store[T]) entryOf(item any) *entry[T] {
 		return e
 	}
 	object := item.(metav1.Object)
+	last := s.stored(cache.MetaObjectToName(object))
+	if last.isOf(object) {
+		return last
+	}
+	return s.reduce(object, last)
+}
+
+// stored returns nil if there is no such entry.
+func (s store[T]) stored(name cache.ObjectName) *entry[T] {
+	item, _ := s.entries.Get(name.String())
+	e, _ := item.(*entry[T])
+	return e
+}
+
+func (s store[T]) reduce(object metav1.Object, last *entry[T]) *entry[T] {
 	e := &entry[T]{name: cache.MetaObjectToName(object), uid: object.GetUID(), version: object.GetResourceVersion()}
 	if s.config.Reduce != nil {
 		e.value = s.config.Reduce(object)
 	} else {
 		object.SetManagedFields(nil)
-		e.value = item.(*T)
+		e.value = any(object).(*T)
+	}
+	if s.config.Room != nil {
+		s.admit(e, last)
 	}
 	return e
 }
@@ -63,16 +86,24 @@ func (s store[T]) entryOf(item any) *entry[T] {
 func (s store[T]) Add(item any) error { return s.Update(item) }
 
 func (s store[T]) Update(item any) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	s.put(s.entryOf(item))
 	return nil
 }
 
 func (s store[T]) Delete(item any) error {
-	s.remove(cache.MetaObjectToName(item.(metav1.Object)).String())
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	name := cache.MetaObjectToName(item.(metav1.Object))
+	s.remove(name.String())
+	s.holds.release(name)
 	return nil
 }
 
 func (s store[T]) Replace(items []any, _ string) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	s.member.relisting()
 	gone := sets.New(s.entries.ListKeys()...)
 	for _, item := range items {
@@ -83,6 +114,7 @@ func (s store[T]) Replace(items []any, _ string) error {
 	for key := range gone {
 		s.remove(key)
 	}
+	s.holds.releaseWhere(func(name cache.ObjectName) bool { return s.stored(name) == nil })
 	s.set(&s.synced, true)
 	// Otherwise a role that has list but not watch would count as enough and as lacking in turn.
 	if s.config.Listed != nil && !s.Forbidden() {
@@ -97,7 +129,7 @@ func (s store[T]) Resync() error { return nil }
 func (s store[T]) put(next *entry[T]) {
 	key := next.name.String()
 	item, _ := s.entries.Get(key)
-	if last, found := item.(*entry[T]); found && last.uid == next.uid && last.version == next.version {
+	if last, found := item.(*entry[T]); found && last.uid == next.uid && last.version == next.version && (next.isStub || !last.isStub) {
 		return
 	}
 	s.entries.Update(key, next)

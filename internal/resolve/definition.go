@@ -42,10 +42,13 @@ type Definition struct {
 	Deleting bool
 	// Translation is nil for a stored definition.
 	Translation *Translation
+	// Refusal is set if the server has not kept the spec. The definition then fails with it.
+	Refusal string
 
 	spec       v1alpha1.ProjectionSpec
 	virtual    v1alpha1.Virtual
 	namespaces v1alpha1.NamespaceMatch
+	weight     int
 	plan       func() (*plan, *Failure)
 }
 
@@ -69,7 +72,7 @@ func newDefinition(kind string, meta *metav1.ObjectMeta, spec v1alpha1.Projectio
 	d := &Definition{
 		Kind: kind, Namespace: meta.Namespace, Name: meta.Name,
 		UID: meta.UID, Generation: meta.Generation, Created: meta.CreationTimestamp.Time,
-		Deleting: meta.DeletionTimestamp != nil, spec: spec,
+		Deleting: meta.DeletionTimestamp != nil, spec: spec, weight: inlineWeight(spec.Sources),
 	}
 	if spec.Virtual != nil {
 		d.virtual = *spec.Virtual
@@ -136,6 +139,14 @@ func (d *Definition) UsesTarget() bool {
 	}
 	plan, failure := d.plan()
 	return failure == nil && (plan.readsNamespace || slices.ContainsFunc(plan.sources, (*sourcePlan).usesTarget))
+}
+
+// OnlyLooksInTarget reports whether all that the definition does with a target namespace is to look for stored objects in it.
+// It then gives the same in all the namespaces in which it finds none.
+func (d *Definition) OnlyLooksInTarget() bool {
+	plan, failure := d.plan()
+	return d.Kind == KindClusterProjection && d.Translation == nil && failure == nil &&
+		!plan.readsNamespace && !slices.ContainsFunc(plan.sources, (*sourcePlan).asksAboutTarget)
 }
 
 // ComparePrecedence is negative if a wins a virtual name that both claim.

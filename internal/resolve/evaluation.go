@@ -114,7 +114,7 @@ func (r *call) evaluate(d *Definition, target *input.Namespace) (*evaluation, er
 		return e, err
 	}
 	e.source = nil
-	e.outcome = r.resolver.outcomes.get(e.key(), e.build)
+	e.outcome = r.resolver.outcomes.Get(e.key(), e.build)
 	if e.outcome.Failure != nil {
 		return e, e.outcome.Failure
 	}

@@ -44,7 +44,6 @@ func (b *builder) finish() (*Result, *Failure) {
 	result.status = virtual.Status{Definition: d.reference(), Sources: b.sources(), Stale: b.stale}
 	result.sign(b.resolver.hashKey, d, c)
 	result.encode(c)
-	result.weight += len(b.labels) + document.FromData(b.annotations, nil).Weight()
 	result.Memory = result.measure()
 	return result, nil
 }
@@ -82,7 +81,7 @@ func (b *builder) finishText(result *Result) (c content, failure *Failure) {
 	}
 	var sorted []document.Member
 	sorted, result.layout = sortKeys(text.Members())
-	result.Keys, result.weight = len(sorted), text.Weight()
+	result.Keys = len(sorted)
 	switch {
 	case b.kind == kinds.Secret:
 		return content{binary: sorted}, b.setType(result, text)
@@ -173,7 +172,7 @@ func (b *builder) finishStructured(result *Result) (content, *Failure) {
 	if len(faults) > 0 {
 		return content{}, b.schemaFailure(faults)
 	}
-	result.Size, result.weight = len(raw), document.NewBytes(raw).Weight()
+	result.Size = len(raw)
 	return content{json: raw}, nil
 }
 

@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"bytes"
+	"encoding/json"
 	"hash/maphash"
 	"slices"
 	"unsafe"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/document"
+	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
 // These sizes in bytes include what the caches and the store keep for each.
@@ -65,4 +68,38 @@ func (o *Outcome) appendParts(parts []budget.Part) []budget.Part {
 		}
 	}
 	return append(parts, budget.Part{ID: o.serial, Bytes: int64(own)})
+}
+
+// Memory is about the bytes that a definition takes once it is compiled.
+func (d *Definition) Memory() int {
+	// A compiled expression is a tree of nodes, with a type and a place for each.
+	const fixed, perSource, perProgram, perExpressionByte, perInlineValue, perOtherByte = 3 << 10, 600, 16 << 10, 250, 80, 6
+	bytes := fixed + perSource*len(d.spec.Sources) + perProgram*len(d.spec.Expressions) + perExpressionByte*min(d.expressionBytes(), maxExpressionBytes)
+	rest := d.spec
+	rest.Sources = slices.Clone(rest.Sources)
+	for i := range rest.Sources {
+		source := &rest.Sources[i]
+		if source.Where != "" || source.NameExpression != "" {
+			bytes += perProgram
+		}
+		if source.Inline != nil {
+			bytes += 2 * len(source.Inline.Raw)
+			source.Inline = nil
+		}
+	}
+	text, _ := json.Marshal(rest) // only inline data could fail
+	return bytes + perOtherByte*len(text) + perInlineValue*d.weight
+}
+
+// Weight is document.Value.Weight for the definition's inline sources.
+func (d *Definition) Weight() int { return d.weight }
+
+func inlineWeight(sources []v1alpha1.Source) (weight int) {
+	for i := range sources {
+		if inline := sources[i].Inline; inline != nil {
+			// A file within JSON has its line breaks escaped.
+			weight += document.NewBytes(inline.Raw).Weight() + bytes.Count(inline.Raw, []byte(`\n`))
+		}
+	}
+	return weight
 }

@@ -61,18 +61,24 @@ type expressionPlan struct {
 }
 
 func (s *sourcePlan) usesTarget() bool {
+	return s.inline == nil && s.Namespace == "" || s.asksAboutTarget()
+}
+
+func (s *sourcePlan) asksAboutTarget() bool {
 	if s.inline != nil {
 		return false
 	}
 	// Any group that is not reserved may come to be served by a VirtualGroup.
 	mayBeVirtual := s.kind.Group == kinds.ConfigMap.Group || !kinds.Reserved(s.kind.Group)
-	return s.Namespace == "" || s.Search != nil || IsClusterGlob(s.Cluster) || s.Owners || mayBeVirtual ||
+	return s.Namespace == "" && s.Cluster != "" || s.Search != nil || IsClusterGlob(s.Cluster) || s.Owners || mayBeVirtual ||
 		s.nameProgram != nil && s.nameProgram.Uses(namespaceVariable) ||
 		s.whereProgram != nil && s.whereProgram.Uses(namespaceVariable)
 }
 
 func (d *Definition) compile() (*plan, *Failure) {
 	switch secretType := corev1.SecretType(d.virtual.Type); {
+	case d.Refusal != "":
+		return nil, fail(v1alpha1.ReasonLimitExceeded, "%s", d.Refusal)
 	case secretType != "" && d.VirtualKind != kinds.Secret.GroupKind:
 		return nil, fail(v1alpha1.ReasonInvalidSpec,
 			"virtual.type is set, but these sources make a %s; set virtual.kind: VirtualSecret, or remove the type", d.VirtualKind.Kind)

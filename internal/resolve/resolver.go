@@ -10,6 +10,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
+	"github.com/kubemirage/kubemirage/internal/model/weakcache"
 )
 
 // Resolver resolves definitions. It is safe for concurrent use.
@@ -17,8 +18,8 @@ type Resolver struct {
 	hashKey      []byte
 	marks        *mark.Key
 	files        merge.Cache
-	outcomes     weakCache[outcomeKey, Outcome]
-	whereResults weakCache[whereKey, whereResult]
+	outcomes     weakcache.Cache[outcomeKey, Outcome]
+	whereResults weakcache.Cache[whereKey, whereResult]
 	merges       atomic.Uint64
 }
 
@@ -93,7 +94,7 @@ func (r *Resolver) resolve(d *Definition, target *input.Namespace, in Inputs) (*
 		return root.outcome, root, nil
 	}
 	key := outcomeKey{definition: d, failure: *failure, stale: run.readStale, inputs: string(run.dependencies.appendIdentity(nil))}
-	return r.outcomes.get(key, func() *Outcome {
+	return r.outcomes.Get(key, func() *Outcome {
 		return &Outcome{Failure: failure, StaleFailure: run.readStale, serial: input.NextSerial(), dependencies: run.dependencies}
 	}), root, nil
 }

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/internal/resolve/access"
@@ -51,7 +50,6 @@ type Result struct {
 
 	// These are for a chain. secrecy is nil unless the kind is secret.
 	serial  uint64
-	weight  int
 	secrecy *access.Secrecy
 }
 
@@ -66,11 +64,6 @@ func (r *Result) MetadataJSON() []string { return r.metadataJSON }
 
 // ContentJSON is the members that follow metadata. The pieces must be joined.
 func (r *Result) ContentJSON() []string { return r.contentJSON }
-
-// Outline returns a result that has what selectors and digests need of this one, and no content.
-func (r *Result) Outline() *Result {
-	return &Result{Labels: r.Labels, Type: r.Type, Fingerprint: r.Fingerprint, Memory: resultMemory + document.MapMemory(r.Labels)}
-}
 
 // uidSpace is the name space of virtual objects' UIDs. Changing it would change them all.
 var uidSpace = uuid.NewSHA1(uuid.NameSpaceDNS, []byte(virtual.GroupName))

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -57,6 +58,9 @@ func (e *evaluation) virtualKinds() []input.Kind {
 func (e *evaluation) inputFailure(err error) error {
 	if e.countPending(err) {
 		return input.ErrPending
+	}
+	if errors.Is(err, budget.ErrNoRoom) {
+		return fail(v1alpha1.ReasonLimitExceeded, "%s: %v", e.source.field, err)
 	}
 	if e.cluster != nil {
 		return e.remoteFailure(err)

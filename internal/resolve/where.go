@@ -68,7 +68,7 @@ func (e *evaluation) where(view *access.View) (bool, error) {
 	if source.whereProgram.Uses(namespaceVariable) {
 		key.namespace = e.Namespace
 	}
-	v := e.resolver.whereResults.get(key, func() *whereResult { return evaluateWhere(source, view, e.Namespace) })
+	v := e.resolver.whereResults.Get(key, func() *whereResult { return evaluateWhere(source, view, e.Namespace) })
 	// This evaluation's list goes into its outcome's key. The whole call's list is what a failure keeps alive, since it has no such outcome.
 	e.used.whereResults = append(e.used.whereResults, v)
 	e.dependencies.whereResults = append(e.dependencies.whereResults, v)

@@ -36,6 +36,7 @@ type Options struct {
 	Verbosity           int
 	LoggingFormat       string
 
+	MemoryLimit          resource.QuantityValue
 	NamespaceProjections int
 	NamespaceBytes       resource.QuantityValue
 	PerUser              limit.PerUser
@@ -81,6 +82,7 @@ func (o *Options) Flags() (sections cliflag.NamedFlagSets) {
 	general.IntVarP(&o.Verbosity, "v", "v", o.Verbosity, fmt.Sprintf("Log verbosity, 0 to %d.", maxVerbosity))
 
 	limits := sections.FlagSet("limits")
+	limits.Var(&o.MemoryLimit, "memory-limit", "The memory that the budgets for objects and requests are shares of. 0 means the container's limit or, without one, the machine's memory.")
 	limits.IntVar(&o.NamespaceProjections, "max-projections-per-namespace", o.NamespaceProjections, "The most Projections served in one namespace. The newest over the limit fail with LimitExceeded.")
 	limits.Var(&o.NamespaceBytes, "max-bytes-per-namespace", "The most bytes in the results of one namespace's Projections. The newest over the limit fail with LimitExceeded.")
 	limits.IntVar(&o.PerUser.Requests, "max-requests-per-user", o.PerUser.Requests, "The most gets and lists that one user may have under way on one replica; more get 429. A namespace's service accounts count as one user.")
@@ -125,6 +127,7 @@ func (o *Options) Validate() error {
 	require(o.ShutdownDelay >= 0, "--shutdown-delay-duration must not be negative")
 	require(o.Verbosity >= 0 && o.Verbosity <= maxVerbosity, "-v must be 0 to %d: higher levels would log the contents of Secrets", maxVerbosity)
 	require(o.LoggingFormat == textLogs || o.LoggingFormat == jsonLogs, "--logging-format must be text or json, not %q", o.LoggingFormat)
+	require(o.MemoryLimit.IsZero() || o.MemoryLimit.Value() >= 64<<20, "--memory-limit must be at least 64Mi")
 	require(o.NamespaceProjections > 0, "--max-projections-per-namespace must be positive")
 	require(o.NamespaceBytes.Value() > 0, "--max-bytes-per-namespace must be positive")
 	require(o.PerUser.Requests > 0, "--max-requests-per-user must be positive")

@@ -41,6 +41,10 @@ func Run(ctx context.Context, o *Options) error {
 		return err
 	}
 	klog.InfoS("Starting kubemirage", "version", version.Version)
+	memory, err := o.setUpMemory()
+	if err != nil {
+		return err
+	}
 
 	// The cluster.
 	cluster, err := o.clusterConfig()
@@ -63,7 +67,7 @@ func Run(ctx context.Context, o *Options) error {
 	}
 
 	// From sources to virtual objects.
-	sources, err := source.New(cluster)
+	sources, err := source.New(cluster, memory)
 	if err != nil {
 		return err
 	}
@@ -72,10 +76,11 @@ func Run(ctx context.Context, o *Options) error {
 		HashKey:     key,
 		ClusterName: o.ClusterName,
 		Limits:      engine.Limits{Projections: o.NamespaceProjections, Bytes: o.NamespaceBytes.Value()},
+		Memory:      memory.Objects,
 	})
-	feed := engine.NewFeed(objects, sources, stored.KubemirageV1alpha1(), kube.CoreV1().Secrets(o.Namespace))
+	feed := engine.NewFeed(objects, sources, stored.KubemirageV1alpha1(), kube.CoreV1().Secrets(o.Namespace), memory)
 	translator := compat.NewTranslator(o.Annotations, sources, objects)
-	if err := metrics.RegisterStats(objects.Results.Stats); err != nil {
+	if err := metrics.RegisterStats(objects.Results.Stats, memory); err != nil {
 		return err
 	}
 
@@ -109,6 +114,8 @@ func Run(ctx context.Context, o *Options) error {
 		return err
 	}
 	lead := func(ctx context.Context) {
+		feed.Leading.Store(true)
+		defer feed.Leading.Store(false)
 		var writers sync.WaitGroup
 		statuses := status.New(objects.Results, feed, stored, events)
 		writers.Go(func() { statuses.Run(ctx) })

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
@@ -43,6 +44,7 @@ type Cache struct {
 	rest     rest.Interface
 	catalog  *catalog
 	group    informer.Group
+	memory   budget.Budget
 	// These two are set for another cluster. namespaces, if any, are the only ones to read.
 	remote     *connection
 	namespaces []string
@@ -55,15 +57,15 @@ type Cache struct {
 }
 
 // New returns a cache of this cluster that does nothing until it is run.
-func New(config *rest.Config) (*Cache, error) {
+func New(config *rest.Config, memory budget.Budget) (*Cache, error) {
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("making the client for sources: %w", err)
 	}
-	return newCache(config, httpClient)
+	return newCache(config, httpClient, memory)
 }
 
-func newCache(config *rest.Config, httpClient *http.Client) (*Cache, error) {
+func newCache(config *rest.Config, httpClient *http.Client, memory budget.Budget) (*Cache, error) {
 	config = rest.CopyConfig(config)
 	// Concurrency is bounded instead, and kube-apiserver has its own fairness.
 	config.QPS = -1
@@ -78,6 +80,7 @@ func newCache(config *rest.Config, httpClient *http.Client) (*Cache, error) {
 	}
 	return &Cache{
 		metadata: metadataClient,
+		memory:   memory,
 		rest:     discoveryClient.RESTClient(),
 		catalog:  newCatalog(discoveryClient),
 		kinds:    map[schema.GroupVersionKind]*kindCache{},
@@ -140,6 +143,14 @@ func (c *Cache) reachable() (since time.Time, answers bool) {
 // inLocalOutage is true while a refusal proves nothing: a starting kube-apiserver refuses everyone
 // until it has loaded its roles.
 func (c *Cache) inLocalOutage() bool { return c.remote == nil && !c.SyncState().Current }
+
+// payer is the account that a namespace's objects are charged to.
+func (c *Cache) payer(namespace string) string {
+	if c.remote != nil && namespace != "" {
+		return namespace + " of the other cluster"
+	}
+	return namespace
+}
 
 // SyncState is that of Informers.
 func (c *Cache) SyncState() informer.SyncState { return c.group.State() }

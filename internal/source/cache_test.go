@@ -17,8 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2/ktesting"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
+	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
@@ -75,7 +78,7 @@ func runInBackground(t *testing.T, run func(context.Context)) {
 }
 
 func startCache(t *testing.T, server *mockServer, changed func(Change)) *Cache {
-	c, err := newCache(&rest.Config{Host: "https://mock.invalid"}, &http.Client{Transport: server})
+	c, err := newCache(&rest.Config{Host: "https://mock.invalid"}, &http.Client{Transport: server}, budget.New(1<<30, 4<<20))
 	require.NoError(t, err)
 	runInBackground(t, func(ctx context.Context) { c.Run(ctx, changed) })
 	return c
@@ -286,6 +289,41 @@ func TestAWatchThatKeepsComingAndGoingStopsHoldingUpTheRest(t *testing.T) {
 		for range 20 {
 			assert.False(t, c.SyncState().Settling)
 			pass(300 * time.Millisecond)
+		}
+	})
+}
+
+func TestAPayloadWithoutRoomIsFetchedAgainOnceThereIsRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, large := newMockServer(), strings.Repeat("x", 3<<20)
+		server.put("configmaps", "platform", "first", large)
+		server.put("configmaps", "platform", "second", large)
+		c := startCache(t, server, func(Change) {})
+		assert.Len(t, load(t, c, input.ConfigMaps, "first"), len(large))
+		_, err := peek(c, input.ConfigMaps, "second")
+		require.ErrorIs(t, err, input.ErrPending)
+		pass(time.Second)
+		_, err = peek(c, input.ConfigMaps, "second")
+		require.ErrorIs(t, err, budget.ErrNoRoom)
+
+		pass(2 * keepUnused)
+		c.Retain(sets.New(Ref{input.ConfigMaps.GroupVersionKind, "platform", "second"}))
+		c.memory.Objects.Retry()
+		pass(time.Second)
+		assert.Len(t, load(t, c, input.ConfigMaps, "second"), len(large))
+	})
+}
+
+func TestAPayloadThatChangesFasterThanItIsFetchedIsUsedAsItComes(t *testing.T) {
+	fetchedFor, newest := &input.Meta{ResourceVersion: "1"}, &input.Meta{ResourceVersion: "2"}
+	synctest.Test(t, func(t *testing.T) {
+		for changesMeanwhile, want := range map[*input.Meta]error{newest: nil, fetchedFor: input.ErrPending} {
+			p := &payload{hold: budget.New(1<<30, 1<<30).Objects.NewHold("", nil)}
+			k := &kindCache{metas: map[string]map[string]*input.Meta{"": {"": changesMeanwhile}}, payloads: map[cache.ObjectName]*payload{{}: p}}
+			k.record(p, fetchedFor, &input.Object{Meta: fetchedFor, Content: document.NewMap(nil)}, nil)
+			pass(4 * freshFor)
+			_, err := p.get(newest)
+			assert.Equal(t, want, err)
 		}
 	})
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
+// maxSearched bounds the matches that are remembered, since tenants choose the selectors.
+const maxSearched = 1 << 19
+
 type searchKey struct {
 	name, selector string
 	orAlias        bool
@@ -45,6 +48,10 @@ func (k *kindCache) search(query input.Query) ([]*input.Meta, error) {
 			s.found = appendMatches(s.found, metas, query)
 		}
 		s.query, s.found = query, sortMetas(s.found)
+		if k.searched += len(s.found); k.searched > maxSearched {
+			k.searched = len(s.found)
+			clear(k.searches)
+		}
 		k.searches[key] = s
 	}
 	return s.found, nil

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
@@ -49,14 +50,14 @@ type kindCache struct {
 	payloads  map[cache.ObjectName]*payload
 	// searches remembers queries over all namespaces, which each target namespace repeats.
 	searches map[searchKey]search
+	// searched counts what searches has been given since it was last cleared.
+	searched int
 }
 
 func newKindCache(c *Cache, kind input.Kind, group *informer.Group) *kindCache {
 	k := &kindCache{
 		kind: kind, cache: c, group: group,
-		fetches: workqueue.NewTypedRateLimitingQueueWithConfig(
-			workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](50*time.Millisecond, 2*time.Second),
-			workqueue.TypedRateLimitingQueueConfig[cache.ObjectName]{Name: "source_fetches"}),
+		fetches:  newFetchQueue(),
 		err:      input.ErrPending,
 		metas:    map[string]map[string]*input.Meta{},
 		payloads: map[cache.ObjectName]*payload{},
@@ -69,6 +70,11 @@ func newKindCache(c *Cache, kind input.Kind, group *informer.Group) *kindCache {
 	for i, namespace := range namespaces {
 		config := informer.ForMetadata(c.metadata, kind.GroupVersion().WithResource(kind.Resource), namespace, input.NewMeta)
 		config.Group, config.Changed = group, k.set
+		config.Room = &informer.Room[input.Meta]{
+			Ledger: c.memory.Metadata, Payer: c.payer,
+			Cost: func(meta *input.Meta) int64 { return budget.MetadataCost(meta.Memory()) },
+			Stub: func(meta *input.Meta, _ error) *input.Meta { return meta.Stub() },
+		}
 		config.Listed = func() { k.update(func() { k.informerErrs[i], k.forbidden = nil, false }) }
 		config.Failed = func(err error) {
 			inOutage := c.inLocalOutage()
@@ -83,6 +89,7 @@ func newKindCache(c *Cache, kind input.Kind, group *informer.Group) *kindCache {
 }
 
 func (k *kindCache) run(ctx context.Context) {
+	defer k.release()
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer k.fetches.ShutDown()
@@ -101,6 +108,18 @@ func (k *kindCache) run(ctx context.Context) {
 	}
 	k.awaitFirstList(ctx)
 	<-ctx.Done()
+}
+
+// release gives back the room of a cache that has stopped.
+func (k *kindCache) release() {
+	for _, i := range k.informers {
+		i.Release()
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, p := range k.payloads {
+		p.hold.Release()
+	}
 }
 
 // awaitFirstList marks the kind as unavailable if it has not been listed within firstListTimeout.
@@ -161,7 +180,7 @@ func (k *kindCache) set(before, meta *input.Meta, _ bool) {
 	name := cache.NewObjectName(either.Namespace, either.Name)
 	k.mu.Lock()
 	if meta == nil {
-		delete(k.payloads, name)
+		k.drop(name)
 		delete(k.metas[name.Namespace], name.Name)
 		if len(k.metas[name.Namespace]) == 0 {
 			delete(k.metas, name.Namespace)

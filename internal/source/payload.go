@@ -5,15 +5,19 @@ import (
 	"errors"
 	"io"
 	"path"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/model/input"
+	"github.com/kubemirage/kubemirage/internal/model/lanes"
 )
 
 const (
@@ -21,11 +25,28 @@ const (
 	fetchWorkers = 16
 	fetchTimeout = 10 * time.Second
 	// freshFor lets a payload be used even though a newer one is on its way. Without it, a source
-	// that changes faster than it can be fetched would keep its definitions pending.
+	// that changes often would keep its definitions pending.
 	freshFor = 250 * time.Millisecond
 	// slowAfter is how long a payload is awaited before the cluster is reported as slow.
 	slowAfter = 5 * time.Second
+	// largePayload is the size in bytes from which decoding takes largeDecodes.
+	largePayload = 64 << 10
 )
+
+// largeDecodes bounds the memory of all fetches together: decoding can take fifty times the size of the JSON.
+var largeDecodes sync.Mutex
+
+// newFetchQueue lets namespaces take turns.
+func newFetchQueue() workqueue.TypedRateLimitingInterface[cache.ObjectName] {
+	type item = cache.ObjectName
+	const name = "source_fetches"
+	queue := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[item]{Name: name, Queue: lanes.New(func(i item) string { return i.Namespace })})
+	return workqueue.NewTypedRateLimitingQueueWithConfig(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[item](50*time.Millisecond, 2*time.Second),
+		workqueue.TypedRateLimitingQueueConfig[item]{
+			DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[item]{Name: name, Queue: queue}),
+		})
+}
 
 // payload is the content of one object that a definition uses.
 type payload struct {
@@ -33,7 +54,10 @@ type payload struct {
 	// fetchedFor is the metadata that was known when the fetch began; the object is at least as new.
 	fetchedFor *input.Meta
 	arrived    time.Time
-	// err is set while fetching fails.
+	// wasOvertaken says that the object changed again during the fetch. Waiting for the newest could then take for ever.
+	wasOvertaken bool
+	hold         *budget.Hold
+	// err is set while fetching fails, or there is no room.
 	err     error
 	lastUse lastUse
 	// awaitedSince is when a resolution was first held back for the fetch that is due.
@@ -53,7 +77,7 @@ func (p *payload) get(meta *input.Meta) (*input.Object, error) {
 	if p.err != nil && p.object == nil {
 		return nil, p.err
 	}
-	if p.err != nil || p.isOf(meta) || time.Since(p.arrived) < freshFor {
+	if age := time.Since(p.arrived); p.err != nil || p.isOf(meta) || age < freshFor || p.wasOvertaken && age < fetchTimeout {
 		return p.object, nil
 	}
 	if p.awaitedSince.IsZero() {
@@ -74,7 +98,10 @@ func (k *kindCache) object(namespace, name string) (*input.Object, error) {
 	key := cache.NewObjectName(namespace, name)
 	p := k.payloads[key]
 	if p == nil {
-		p = &payload{}
+		p = &payload{hold: k.cache.memory.Objects.NewHold(k.cache.payer(namespace), func() bool {
+			k.fetches.Add(key)
+			return true
+		})}
 		k.payloads[key] = p
 		k.fetches.Add(key)
 	}
@@ -97,11 +124,19 @@ func (k *kindCache) lastObject(meta *input.Meta) *input.Object {
 func (k *kindCache) retain(used sets.Set[Ref]) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.searched = 0
 	clear(k.searches)
 	for name, p := range k.payloads {
 		if !used.Has(Ref{k.kind.GroupVersionKind, name.Namespace, name.Name}) && p.lastUse.idle() {
-			delete(k.payloads, name)
+			k.drop(name)
 		}
+	}
+}
+
+func (k *kindCache) drop(name cache.ObjectName) {
+	if p := k.payloads[name]; p != nil {
+		p.hold.Release()
+		delete(k.payloads, name)
 	}
 }
 
@@ -136,7 +171,7 @@ func (k *kindCache) fetchNext(ctx context.Context) bool {
 	if p.refusals++; !apierrors.IsForbidden(err) {
 		p.refusals = 0
 	}
-	if k.record(p, meta, object, k.persistentError(name, err, p.refusals), err == nil) {
+	if k.record(p, meta, object, k.persistentError(name, err, p.refusals)) {
 		k.cache.changed(Change{Kind: k.kind.GroupKind(), Before: meta, After: meta})
 	}
 	return true
@@ -163,17 +198,28 @@ func (k *kindCache) persistentError(name cache.ObjectName, err error, refusals i
 	return nil
 }
 
-// record stores what a fetch gave, and reports whether that changes any answer.
-func (k *kindCache) record(p *payload, meta *input.Meta, object *input.Object, persistentError error, fetched bool) bool {
+// record stores what a fetch gave, which is no object if it failed, and reports whether that changes any answer.
+func (k *kindCache) record(p *payload, meta *input.Meta, object *input.Object, persistentError error) bool {
+	var cost budget.Cost
+	if object != nil {
+		cost.Bytes = int64(object.Memory())
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch {
-	case fetched:
-		p.object, p.fetchedFor, p.arrived, p.err, p.awaitedSince = object, meta, time.Now(), nil, time.Time{}
+	case k.payloads[cache.NewObjectName(meta.Namespace, meta.Name)] != p:
+		return false
+	case object != nil:
+		if p.err = p.hold.Set(cost, p.object == nil); p.err != nil {
+			object = nil
+		}
+		p.object, p.fetchedFor, p.arrived, p.awaitedSince = object, meta, time.Now(), time.Time{}
+		p.wasOvertaken = !p.isOf(k.metas[meta.Namespace][meta.Name])
 	case persistentError != nil && !sameError(p.err, persistentError):
 		p.err = persistentError
 		if _, forbidden := errors.AsType[*input.ForbiddenError](persistentError); forbidden && k.cache.remote == nil {
 			p.object = nil
+			p.hold.Release()
 		}
 	default:
 		return false
@@ -200,6 +246,10 @@ func (k *kindCache) fetch(ctx context.Context, name cache.ObjectName) (*input.Ob
 	raw, err := io.ReadAll(body)
 	if err != nil {
 		return nil, err
+	}
+	if len(raw) >= largePayload {
+		largeDecodes.Lock()
+		defer largeDecodes.Unlock()
 	}
 	return input.Decode(k.kind, raw)
 }

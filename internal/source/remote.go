@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
 
@@ -37,12 +38,12 @@ type Remote struct {
 }
 
 // NewRemote returns a Remote that reads only the given namespaces, if there are any.
-func NewRemote(namespaces []string) (*Remote, error) {
+func NewRemote(namespaces []string, memory budget.Budget) (*Remote, error) {
 	connection := newConnection()
 	cache, err := newCache(&rest.Config{Host: "https://source-cluster.invalid"}, &http.Client{
 		Transport:     connection,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	})
+	}, memory)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/util/connrotation"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -24,7 +25,7 @@ func (r *Remote) connectTo(server *mockServer) {
 }
 
 func startRemote(t *testing.T, server *mockServer, namespaces ...string) *Remote {
-	r, err := NewRemote(namespaces)
+	r, err := NewRemote(namespaces, budget.New(1<<30, 1<<30))
 	require.NoError(t, err)
 	r.connectTo(server)
 	runInBackground(t, func(ctx context.Context) { r.Run(ctx, func(Change) {}, func() {}) })

@@ -14,6 +14,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kubemirage/kubemirage/internal/metrics"
+	"github.com/kubemirage/kubemirage/internal/model/lanes"
 )
 
 // RequestTimeout bounds all the requests for one item.
@@ -107,4 +108,9 @@ func KindOfError(err error) string {
 		return err.Error()
 	}
 	return cmp.Or(string(apierrors.ReasonForError(err)), fmt.Sprintf("%T", err))
+}
+
+// NewFairQueue returns a queue whose lanes take turns, so that a long lane slows only itself.
+func NewFairQueue[T comparable](controller Controller, name string, laneOf func(T) string) Queue[T] {
+	return newQueue[T](controller, name, lanes.New(laneOf))
 }

@@ -18,7 +18,10 @@ type Batch struct {
 	Name string
 	// Definition is the UID of the definition that made the results.
 	Definition types.UID
-	Updates    []Update
+	// A batch has either Updates, or an Audience and the one Result for all of it.
+	Updates  []Update
+	Audience *Audience
+	Result   *resolve.Result
 	// Seen, if set, is when the change that led to them arrived.
 	Seen time.Time
 }
@@ -33,7 +36,7 @@ func compareUpdates(a, b Update) int { return strings.Compare(a.Namespace.Name, 
 
 // Stage takes over a batch, which Commit then makes readable. It never waits for a commit.
 func (t *Table) Stage(batch Batch) {
-	if len(batch.Updates) == 0 {
+	if len(batch.Updates) == 0 && batch.Audience == nil {
 		return
 	}
 	slices.SortFunc(batch.Updates, compareUpdates)
@@ -50,13 +53,11 @@ func (t *Table) StageRemoval(namespace *input.Namespace) {
 	t.stagedMu.Lock()
 	defer t.stagedMu.Unlock()
 	names := sets.New[string]()
-	if b := t.buckets[namespace.Name]; b != nil {
-		for _, object := range b.objects {
-			names.Insert(object.name)
-		}
+	for _, object := range t.content.in(namespace.Name) {
+		names.Insert(object.name)
 	}
 	for _, batch := range t.staged {
-		if _, found := slices.BinarySearchFunc(batch.Updates, Update{Namespace: namespace}, compareUpdates); found {
+		if _, found := slices.BinarySearchFunc(batch.Updates, Update{Namespace: namespace}, compareUpdates); found || batch.Audience.Find(namespace.Name) != nil {
 			names.Insert(batch.Name)
 		}
 	}
@@ -122,78 +123,15 @@ func (t *Table) commit() {
 	staged := t.takeStaged()
 	dropSuperseded(staged)
 	for _, batch := range staged {
-		if r := t.apply(batch, at); len(r.namespaces) > 0 {
+		if r := t.apply(batch, at); r != nil {
 			t.tick = at
-			t.notify(r, t.history.end())
+			t.digest += r.delta
+			t.readers.added(r, t.history.end())
 			t.history.add(r)
 			if !batch.Seen.IsZero() {
 				metrics.ChangeToCommit.Observe(time.Since(batch.Seen).Seconds())
 			}
 		}
 	}
-	t.history.trim(now)
-}
-
-func (t *Table) apply(batch Batch, at tick) *record {
-	r := &record{tick: at, name: batch.Name, namespaces: make([]*input.Namespace, 0, len(batch.Updates))}
-	digest := t.digest
-	entries := map[*resolve.Result]*entry{}
-	for _, update := range batch.Updates {
-		var next Object
-		if update.Result != nil {
-			next = Object{update.Namespace, entries[update.Result]}
-			if next.entry == nil {
-				next.entry = &entry{batch.Name, batch.Definition, update.Result, objectVersion(at, t.tag)}
-				entries[update.Result] = next.entry
-			}
-		}
-		if c, changed := t.put(update.Namespace.Name, batch.Name, next); changed {
-			r.add(c)
-		}
-	}
-	if len(r.namespaces) < len(batch.Updates)/2 {
-		r.namespaces = slices.Clone(r.namespaces)
-	}
-	r.delta, r.bytes = t.digest-digest, recordBytes+namespaceBytes*cap(r.namespaces)+runBytes*cap(r.runs)
-	replaced := sets.New[*entry](nil)
-	for _, run := range r.runs {
-		if !replaced.Has(run.before) {
-			replaced.Insert(run.before)
-			r.bytes += run.before.Result.Size
-		}
-	}
-	return r
-}
-
-// dropSuperseded leaves only the last update of each object.
-func dropSuperseded(batches []Batch) {
-	count := map[string]int{}
-	for _, batch := range batches {
-		count[batch.Name]++
-	}
-	seen := sets.New[types.NamespacedName]()
-	for i := len(batches) - 1; i >= 0; i-- {
-		batch := &batches[i]
-		if count[batch.Name] == 1 {
-			continue
-		}
-		batch.Updates = slices.DeleteFunc(batch.Updates, func(update Update) bool {
-			key := types.NamespacedName{Namespace: update.Namespace.Name, Name: batch.Name}
-			superseded := seen.Has(key)
-			seen.Insert(key)
-			return superseded
-		})
-	}
-}
-
-// notify tells the watchers that a record concerns where to find it.
-func (t *Table) notify(r *record, at position) {
-	for w := range t.watchers[""] {
-		w.notify(at)
-	}
-	for _, namespace := range r.namespaces {
-		for w := range t.watchers[namespace.Name] {
-			w.notify(at)
-		}
-	}
+	t.trim(now)
 }

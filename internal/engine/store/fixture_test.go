@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,14 +25,16 @@ func inTime(t *testing.T, test func(*testing.T)) {
 	})
 }
 
-func newCurrentTable() *Table { return NewTable(func(string, time.Time) bool { return true }) }
+func newCurrentTable() *Table {
+	return NewTable(func(string, time.Time) bool { return true }, &atomic.Int64{})
+}
 
 // stage gives an object a content in some namespaces. Content 0 removes it.
 func stage(table *Table, name string, content uint64, namespaces ...string) {
 	batch := Batch{Name: name, Definition: "definition"}
 	var result *resolve.Result
 	if content != 0 {
-		result = &resolve.Result{Fingerprint: content, Size: 1000}
+		result = &resolve.Result{Fingerprint: content, Memory: 1000}
 	}
 	for _, namespace := range namespaces {
 		batch.Updates = append(batch.Updates, Update{&input.Namespace{Name: namespace, UID: types.UID(namespace)}, result})
@@ -55,8 +58,8 @@ func list(t *testing.T, table *Table, options ListOptions) (Page, []string) {
 	page, err := table.List(t.Context(), options)
 	require.NoError(t, err)
 	var objects []string
-	for _, object := range page.Objects.Slice() {
-		objects = append(objects, describe(object))
+	for i := range page.Objects.Len() {
+		objects = append(objects, describe(page.Objects.At(i)))
 	}
 	return page, objects
 }

@@ -2,14 +2,17 @@ package store
 
 import (
 	"sort"
+	"sync/atomic"
 	"time"
 )
 
 const (
 	historyAge = 5 * time.Minute
 	// historyBytes counts the content that only the history keeps alive, and its own bookkeeping.
-	historyBytes   = 32 << 20
-	recordBytes    = 256
+	historyBytes = 32 << 20
+	// lastCommitAge is how long the last commit stays whatever its size, so that its watchers can read it.
+	lastCommitAge  = 10 * time.Second
+	recordBytes    = 384
 	runBytes       = 32
 	namespaceBytes = 8
 )
@@ -24,6 +27,8 @@ type history struct {
 	// compacted is the tick of the last record that was dropped.
 	compacted    tick
 	bytes, limit int
+	// all is the bytes of every table's history.
+	all *atomic.Int64
 }
 
 func (h *history) end() position { return h.start + position(len(h.records)) }
@@ -39,21 +44,32 @@ func (h *history) before(at tick) position {
 func (h *history) add(r *record) {
 	h.records = append(h.records, r)
 	h.bytes += r.bytes
+	h.all.Add(int64(r.bytes))
 }
 
-// trim drops what is too old or too much. The last commit stays whatever its size, so that its watchers can read it.
-func (h *history) trim(now time.Time) {
-	oldest := tickAt(now.Add(-historyAge))
+// isTooLarge takes half of what the other tables hold off the limit, so that all together stay near twice the limit.
+func (h *history) isTooLarge() bool {
+	others := int(h.all.Load()) - h.bytes
+	return h.bytes > max(h.limit-others/2, h.limit/32)
+}
+
+// trim drops what is too old or too much.
+func (t *Table) trim(now time.Time) {
+	h := &t.history
 	for len(h.records) > 0 {
 		first := h.records[0]
-		if first.tick >= oldest && (h.bytes <= h.limit || first.tick == h.records[len(h.records)-1].tick) {
+		age := now.Sub(first.tick.start())
+		isLast := first.tick == h.records[len(h.records)-1].tick
+		if age <= historyAge && (!h.isTooLarge() || isLast && age <= lastCommitAge) {
 			return
 		}
+		t.readers.dropped(first, h.start)
 		h.records[0] = nil
 		h.records = h.records[1:]
 		h.start++
 		h.compacted = first.tick
 		h.bytes -= first.bytes
+		h.all.Add(-int64(first.bytes))
 	}
 }
 
@@ -61,5 +77,5 @@ func (h *history) trim(now time.Time) {
 func (t *Table) Trim() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.history.trim(time.Now())
+	t.trim(time.Now())
 }

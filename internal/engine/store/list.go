@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"iter"
-	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,11 +17,13 @@ type ListOptions struct {
 	// ResourceVersion is a lower bound, unless Exact is set.
 	ResourceVersion string
 	Exact           bool
+	// Abort, if set, breaks off the response; see reader. The list counts as being read until its context ends.
+	Abort func()
 }
 
 // Page is one answer to LIST, sorted by namespace and name.
 type Page struct {
-	Objects         Objects
+	Objects         *Objects
 	ResourceVersion string
 	Continue        string
 	// Remaining is set when more pages follow and no selector was given.
@@ -79,14 +79,26 @@ func (t *Table) List(ctx context.Context, options ListOptions) (Page, error) {
 		}
 	}
 
-	t.mu.RLock()
-	defer t.mu.RUnlock()
+	t.mu.Lock()
 	if !exact {
 		at, version = t.history.end(), cursorVersion(t.tick, t.digestOf(options.Namespace))
 	} else if !known || at < t.history.start {
+		defer t.mu.Unlock()
 		return Page{}, t.expiredList(version, last, options.Namespace)
 	}
-	return t.page(at, version, last, options), nil
+	state, later := t.content.snapshot(options.Namespace), slices.Clone(t.history.since(at))
+	if options.Abort != nil {
+		r := &reader{namespace: options.Namespace, abort: options.Abort}
+		r.hold(at)
+		t.readers.add(r)
+		context.AfterFunc(ctx, func() { t.removeReader(r) })
+	}
+	t.mu.Unlock()
+
+	for _, r := range slices.Backward(later) {
+		state.undo(r, options.Namespace)
+	}
+	return state.page(version, last, options), nil
 }
 
 // expiredList offers, as kube-apiserver does, a token that goes on in the present state.
@@ -101,108 +113,26 @@ func (t *Table) expiredList(version Version, last token, namespace string) error
 	return err
 }
 
-func (t *Table) page(at position, version Version, last token, options ListOptions) Page {
-	page := Page{ResourceVersion: version.String()}
+func (c *content) page(version Version, last token, options ListOptions) Page {
+	objects := &Objects{start: c.walkAfter(last, options.Filter)}
+	page := Page{Objects: objects, ResourceVersion: version.String()}
 	countable := options.Name == "" && options.Match == nil
-	if countable && options.Limit <= 0 && options.Namespace == "" && last.Name == "" && at == t.history.end() {
-		page.Objects = t.shareAll()
+	if countable && options.Limit <= 0 {
+		objects.len = objects.start.left()
 		return page
 	}
-	var picked []Object
-namespaces:
-	for namespace, objects := range t.stateAt(at, options.Namespace, last.Namespace) {
-		if namespace == last.Namespace {
-			i, found := searchObjects(objects, last.Name)
-			if found {
-				i++
+	var final Object
+	w := objects.start.clone()
+	for object := w.next(); object.entry != nil; object = w.next() {
+		if options.Limit > 0 && int64(objects.len) == options.Limit {
+			page.Continue = token{version, final.Namespace.Name, final.name}.String()
+			if countable {
+				page.Remaining = new(int64(1 + w.left()))
 			}
-			objects = objects[i:]
-		}
-		if options.Name != "" {
-			objects = named(objects, options.Name)
-		}
-		for i, object := range objects {
-			if !options.matches(object) {
-				continue
-			}
-			if options.Limit <= 0 || int64(len(picked)) < options.Limit {
-				picked = append(picked, object)
-				continue
-			}
-			if page.Continue == "" {
-				final := picked[len(picked)-1]
-				page.Continue = token{version, final.Namespace.Name, final.name}.String()
-				if !countable {
-					break namespaces
-				}
-				page.Remaining = new(int64)
-			}
-			*page.Remaining += int64(len(objects) - i)
 			break
 		}
+		final = object
+		objects.len++
 	}
-	page.Objects.add(picked)
 	return page
-}
-
-func named(objects []Object, name string) []Object {
-	if i, found := searchObjects(objects, name); found {
-		return objects[i : i+1]
-	}
-	return nil
-}
-
-// stateAt yields the objects as they were at a position, namespace by namespace in order: of one
-// namespace or all, and none that sorts before from.
-func (t *Table) stateAt(at position, only, from string) iter.Seq2[string, []Object] {
-	earlier := t.rewind(at, only, from)
-	return func(yield func(string, []Object) bool) {
-		current := t.sorted[t.searchBuckets(max(only, from)):]
-		changed := slices.Sorted(maps.Keys(earlier))
-		for len(current) > 0 || len(changed) > 0 {
-			var (
-				namespace string
-				objects   []Object
-			)
-			if len(changed) > 0 && (len(current) == 0 || changed[0] <= current[0].namespace) {
-				namespace, changed = changed[0], changed[1:]
-				objects = earlier[namespace]
-			} else {
-				namespace, objects = current[0].namespace, current[0].objects
-			}
-			if len(current) > 0 && current[0].namespace == namespace {
-				current = current[1:]
-			}
-			if only != "" && namespace != only || !yield(namespace, objects) {
-				return
-			}
-		}
-	}
-}
-
-// rewind undoes the records after a position, in copies of the namespaces that they touched.
-func (t *Table) rewind(at position, only, from string) map[string][]Object {
-	earlier := map[string][]Object{}
-	for _, r := range slices.Backward(t.history.since(at)) {
-		for c := range r.in(only).all() {
-			namespace := c.namespace().Name
-			if namespace < from {
-				continue
-			}
-			objects, copied := earlier[namespace]
-			if b := t.buckets[namespace]; !copied && b != nil {
-				objects = slices.Clone(b.objects)
-			}
-			switch i, found := searchObjects(objects, r.name); {
-			case c.before.entry == nil:
-				objects = slices.Delete(objects, i, i+1)
-			case found:
-				objects[i] = c.before
-			default:
-				objects = slices.Insert(objects, i, c.before)
-			}
-			earlier[namespace] = objects
-		}
-	}
-	return earlier
 }

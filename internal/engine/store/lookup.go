@@ -104,7 +104,7 @@ func (t *Table) lookupCursor(cursor Version, namespace string) (position, lookup
 		oldest = cursor.tick() - tick(maxLag/tickLength)
 	)
 	for at := t.history.end(); ended >= oldest; at-- {
-		if cursor.hasLowBits(digest) {
+		if cursor.hasLowBits(shorten(digest)) {
 			if ended > cursor.tick() {
 				best, result = at, versionFound
 			} else if result == versionUnknown {

@@ -9,8 +9,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
-// Object is one virtual object. It is only two pointers, because there can be millions; the API object is
-// built when a client reads it. The zero Object means that there is none.
+// Object is one virtual object. The API object is built when a client reads it. The zero Object means that there is none.
 type Object struct {
 	Namespace *input.Namespace
 	*entry
@@ -38,7 +37,7 @@ func (o Object) Meta() metav1.ObjectMeta {
 type Filter struct {
 	Namespace string
 	Name      string
-	// Match runs under the table's lock, so it must be cheap.
+	// Match may run under the table's lock, so it must be cheap.
 	Match func(Object) bool
 }
 
@@ -65,13 +64,19 @@ func (o Object) sameContent(other Object) bool {
 }
 
 // hash is what the object adds to a digest. A digest is a sum of hashes, so it depends neither on the order of
-// changes nor on the replica, and a change can be subtracted again.
+// changes nor on the replica, and a change can be subtracted again. A hash is a product, so that
+// the sum over an audience is one multiplication.
 func (o Object) hash() uint64 {
 	if o.entry == nil {
 		return 0
 	}
-	x := o.Result.Fingerprint ^ xxhash.Sum64String(string(o.Namespace.UID)) + xxhash.Sum64String(o.name)
-	// SplitMix64's finalizer, without which swapping two namespaces' contents could keep the sum.
+	return o.entry.hash() * hashOf(o.Namespace)
+}
+
+func (e *entry) hash() uint64 { return mix(e.Result.Fingerprint + xxhash.Sum64String(e.name)) }
+
+// mix is SplitMix64's finalizer.
+func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31

@@ -3,9 +3,9 @@ package store
 import (
 	"cmp"
 	"iter"
-	"slices"
 	"sort"
-	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
@@ -25,7 +25,9 @@ type record struct {
 	tick       tick
 	name       string
 	namespaces []*input.Namespace // sorted
-	// runs cover the namespaces in order. Usually there is one, so each namespace costs only its pointer.
+	// audience is set if the namespaces are those of one.
+	audience *Audience
+	// runs cover the namespaces in order. Usually there is one.
 	runs  []run
 	delta uint64
 	bytes int
@@ -39,17 +41,34 @@ type run struct {
 	end          int
 }
 
-// add must be given namespaces in order.
-func (r *record) add(c change) {
-	next := run{before: c.before.entry, after: c.after.entry, end: len(r.namespaces)}
+// addRun must be given changes in the order of the record's namespaces.
+func (r *record) addRun(c change) {
+	next := run{before: c.before.entry, after: c.after.entry}
 	if next.before != nil && c.before.Namespace.UID != c.namespace().UID {
 		next.oldNamespace = c.before.Namespace
+	}
+	if len(r.runs) > 0 {
+		next.end = r.runs[len(r.runs)-1].end
 	}
 	if len(r.runs) == 0 || r.runs[len(r.runs)-1] != next {
 		r.runs = append(r.runs, next)
 	}
 	r.runs[len(r.runs)-1].end++
-	r.namespaces = append(r.namespaces, c.namespace())
+}
+
+// measure counts what only the history keeps alive. previous is the audience of the spread that it replaces.
+func (r *record) measure(previous *Audience) {
+	r.bytes = recordBytes + runBytes*cap(r.runs)
+	if r.audience == nil || r.audience != previous {
+		r.bytes += namespaceBytes * cap(r.namespaces)
+	}
+	replaced := sets.New[*entry](nil)
+	for _, run := range r.runs {
+		if !replaced.Has(run.before) {
+			replaced.Insert(run.before)
+			r.bytes += run.before.Result.Memory
+		}
+	}
 }
 
 // span is a part of a record's changes.
@@ -63,9 +82,7 @@ func (r *record) in(namespace string) span {
 	if namespace == "" {
 		return span{r, 0, len(r.namespaces)}
 	}
-	i, found := slices.BinarySearchFunc(r.namespaces, namespace, func(n *input.Namespace, name string) int {
-		return strings.Compare(n.Name, name)
-	})
+	i, found := searchNamespaces(r.namespaces, namespace)
 	if !found {
 		return span{}
 	}

@@ -4,13 +4,9 @@ package store
 
 import (
 	"math/rand/v2"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // CaughtUp reports whether the table has been given every change to a namespace (to all, if it is
@@ -23,13 +19,12 @@ type Table struct {
 	caughtUp CaughtUp
 
 	mu          sync.RWMutex
-	buckets     map[string]*bucket
-	sorted      []*bucket
+	content     content
 	digest      uint64
 	tick        tick // every later commit has a later tick
 	commitTimer *time.Timer
 	history     history
-	watchers    map[string]sets.Set[*Watcher] // by namespace; the empty one for all
+	readers     readerIndex
 	closed      bool
 
 	// stagedMu is taken after mu.
@@ -37,24 +32,14 @@ type Table struct {
 	staged   []Batch
 }
 
-// bucket holds one namespace's objects, sorted by name. It is never empty.
-type bucket struct {
-	namespace string
-	objects   []Object
-	digest    uint64
-	// shared means that a list may be reading objects.
-	shared atomic.Bool
-}
-
-// NewTable returns an empty table.
-func NewTable(caughtUp CaughtUp) *Table {
+// NewTable returns an empty table. The tables of one server share allHistories, which counts their bytes.
+func NewTable(caughtUp CaughtUp, allHistories *atomic.Int64) *Table {
 	return &Table{
 		tag:      rand.Uint64(), // it tells tables apart, and guards nothing
 		caughtUp: caughtUp,
-		buckets:  map[string]*bucket{},
 		tick:     max(1, tickAt(time.Now())-1),
-		history:  history{limit: historyBytes},
-		watchers: map[string]sets.Set[*Watcher]{},
+		history:  history{limit: historyBytes, all: allHistories},
+		readers:  readerIndex{},
 	}
 }
 
@@ -62,23 +47,26 @@ func NewTable(caughtUp CaughtUp) *Table {
 func (t *Table) Get(namespace, name string) (Object, bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	if b := t.buckets[namespace]; b != nil {
-		if i, found := searchObjects(b.objects, name); found {
-			return b.objects[i], true
-		}
-	}
-	return Object{}, false
+	object := t.content.get(namespace, name)
+	return object, object.entry != nil
 }
 
 // Watchers counts the open watches.
 func (t *Table) Watchers() int {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	count := 0
-	for _, watchers := range t.watchers {
-		count += len(watchers)
+	return len(t.watchers())
+}
+
+func (t *Table) watchers() (all []*Watcher) {
+	for _, readers := range t.readers {
+		for r := range readers {
+			if r.watcher != nil {
+				all = append(all, r.watcher)
+			}
+		}
 	}
-	return count
+	return all
 }
 
 // Close ends every watch, for a kind that is no longer served.
@@ -87,74 +75,20 @@ func (t *Table) Close() {
 	defer t.mu.Unlock()
 	t.closed = true
 	t.takeStaged()
-	for _, watchers := range t.watchers {
-		for w := range watchers {
-			w.wake()
-		}
+	t.history.all.Add(-int64(t.history.bytes))
+	t.history.all = &atomic.Int64{}
+	for _, w := range t.watchers() {
+		w.wake()
 	}
-}
-
-// put stores or, given the zero Object, removes one object. It returns false if that changes nothing.
-func (t *Table) put(namespace, name string, next Object) (change, bool) {
-	b := t.buckets[namespace]
-	if b == nil {
-		if next.entry == nil {
-			return change{}, false
-		}
-		b = &bucket{namespace: namespace}
-		t.buckets[namespace] = b
-		t.sorted = slices.Insert(t.sorted, t.searchBuckets(namespace), b)
-	}
-
-	c := change{after: next}
-	i, found := searchObjects(b.objects, name)
-	if found {
-		c.before = b.objects[i]
-	}
-	if c.before.sameContent(next) {
-		return change{}, false
-	}
-	b.unshare()
-	switch {
-	case next.entry == nil:
-		b.objects = slices.Delete(b.objects, i, i+1)
-	case found:
-		b.objects[i] = next
-	default:
-		b.objects = slices.Insert(b.objects, i, next)
-	}
-
-	delta := c.delta()
-	b.digest += delta
-	t.digest += delta
-	if len(b.objects) == 0 {
-		delete(t.buckets, namespace)
-		at := t.searchBuckets(namespace)
-		t.sorted = slices.Delete(t.sorted, at, at+1)
-	}
-	return c, true
 }
 
 // digestOf sums the objects of one namespace, or of all.
-func (t *Table) digestOf(namespace string) uint64 {
+func (t *Table) digestOf(namespace string) (digest uint64) {
 	if namespace == "" {
 		return t.digest
 	}
-	if b := t.buckets[namespace]; b != nil {
-		return b.digest
+	for _, object := range t.content.in(namespace) {
+		digest += object.hash()
 	}
-	return 0
-}
-
-func (t *Table) searchBuckets(namespace string) int {
-	i, _ := slices.BinarySearchFunc(t.sorted, namespace, func(b *bucket, namespace string) int {
-		return strings.Compare(b.namespace, namespace)
-	})
-	return i
-}
-
-func searchObjects(objects []Object, name string) (int, bool) {
-	return slices.BinarySearchFunc(objects, name, func(o Object, name string) int {
-		return strings.Compare(o.name, name)
-	})
+	return digest
 }

@@ -35,7 +35,12 @@ func objectVersion(at tick, tag uint64) Version {
 	return Version(at)<<(lowBits+1) | Version(tag&lowMask)
 }
 
-func cursorVersion(at tick, digest uint64) Version { return objectVersion(at, digest) | cursorFlag }
+func cursorVersion(at tick, digest uint64) Version {
+	return objectVersion(at, shorten(digest)) | cursorFlag
+}
+
+// shorten takes a digest's high bits, since the low bits of a product are too often zero.
+func shorten(digest uint64) uint64 { return digest >> (64 - lowBits) }
 
 func (v Version) tick() tick { return tick(v >> (lowBits + 1)) }
 

@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // WatchOptions are a WATCH request's parameters.
@@ -18,6 +17,8 @@ type WatchOptions struct {
 	// SendInitialEvents defaults to true without a version, and to false with one.
 	SendInitialEvents *bool
 	Bookmarks         bool
+	// Abort, if set, breaks off the response; see reader.
+	Abort func()
 }
 
 // Watch starts a watch, which the caller must stop. A version that is not in the history is no
@@ -34,7 +35,7 @@ func (t *Table) Watch(ctx context.Context, options WatchOptions) (*Watcher, erro
 	var (
 		at      position
 		known   bool
-		present Objects
+		present = &content{}
 	)
 	if version != 0 {
 		at, known, err = t.waitForVersion(ctx, version, options.Namespace)
@@ -44,12 +45,13 @@ func (t *Table) Watch(ctx context.Context, options WatchOptions) (*Watcher, erro
 	}
 
 	w := &Watcher{table: t, filter: options.Filter, bookmarks: options.Bookmarks, signal: make(chan struct{}, 1)}
+	w.reader = &reader{namespace: options.Namespace, abort: options.Abort, watcher: w}
 	w.bookmarkBy = time.Now().Add(idleBookmarkInterval)
 	t.mu.Lock()
 	switch {
 	case initial:
 		at = t.history.end()
-		present = t.page(at, 0, token{}, ListOptions{Filter: options.Filter}).Objects
+		present = t.content.snapshot(options.Namespace)
 		w.tick = t.tick
 		w.bookmarkDue = true
 		w.initialEventsEnd = options.SendInitialEvents != nil
@@ -65,9 +67,7 @@ func (t *Table) Watch(ctx context.Context, options WatchOptions) (*Watcher, erro
 	}
 	t.mu.Unlock()
 
-	// In the order of their versions, so that a client that is cut off halfway can go on from the last.
-	w.initial = present.Slice()
-	slices.SortStableFunc(w.initial, func(a, b Object) int { return cmp.Compare(a.Version, b.Version) })
+	w.initial = present.byVersion(options.Filter)
 	return w, nil
 }
 
@@ -98,20 +98,53 @@ func (t *Table) attach(w *Watcher, at position) {
 		w.digest -= r.deltaIn(namespace)
 	}
 	w.next, w.behind = at, at < t.history.end()
-	if t.watchers[namespace] == nil {
-		t.watchers[namespace] = sets.New[*Watcher]()
-	}
-	t.watchers[namespace].Insert(w)
+	w.reading = at
+	w.reader.hold(at)
+	t.readers.add(w.reader)
 }
 
 // Stop releases the watcher. It may be called more than once, and while Next waits.
 func (w *Watcher) Stop() {
-	t, namespace := w.table, w.filter.Namespace
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	w.stopped = true
+	w.stopped.Store(true)
 	w.wake()
-	if t.watchers[namespace].Delete(w).Len() == 0 {
-		delete(t.watchers, namespace)
+	w.table.removeReader(w.reader)
+}
+
+// initialObjects are sent in the order of their versions, so that a client that is cut off halfway can go on from the last.
+type initialObjects struct {
+	own     []Object
+	spreads []spreadRest
+}
+
+func (c *content) byVersion(filter Filter) *initialObjects {
+	initial := &initialObjects{}
+	for _, b := range c.buckets {
+		for _, object := range b.objects {
+			if filter.matches(object) {
+				initial.own = append(initial.own, object)
+			}
+		}
 	}
+	for _, s := range c.spreads {
+		if filter.Name == "" || filter.Name == s.name {
+			initial.spreads = append(initial.spreads, spreadRest{s.entry, s.audience.namespaces})
+		}
+	}
+	slices.SortStableFunc(initial.own, func(a, b Object) int { return cmp.Compare(a.Version, b.Version) })
+	slices.SortStableFunc(initial.spreads, func(a, b spreadRest) int { return cmp.Compare(a.Version, b.Version) })
+	return initial
+}
+
+// take returns the zero Object at the end.
+func (i *initialObjects) take() (object Object) {
+	switch {
+	case len(i.spreads) > 0 && (len(i.own) == 0 || i.spreads[0].Version < i.own[0].Version):
+		s := &i.spreads[0]
+		if object, s.namespaces = (Object{s.namespaces[0], s.entry}), s.namespaces[1:]; len(s.namespaces) == 0 {
+			i.spreads = i.spreads[1:]
+		}
+	case len(i.own) > 0:
+		object, i.own = i.own[0], i.own[1:]
+	}
+	return object
 }

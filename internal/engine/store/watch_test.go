@@ -1,13 +1,16 @@
 package store
 
 import (
+	"context"
 	"io"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 func TestWatchThroughAFilter(t *testing.T) {
@@ -67,7 +70,7 @@ func TestAVersionThatCannotBePlacedIsGone(t *testing.T) {
 		write(first, "x", 1, "a")
 		write(second, "x", 2, "a")
 		page, _ := list(t, first, ListOptions{})
-		for _, version := range []string{page.ResourceVersion, page.Objects.Slice()[0].Version.String(), "1"} {
+		for _, version := range []string{page.ResourceVersion, page.Objects.At(0).Version.String(), "1"} {
 			_, _, err := drain(open(t, second, WatchOptions{ResourceVersion: version}))
 			assert.True(t, apierrors.IsResourceExpired(err), "%s gave %v", version, err)
 		}
@@ -92,7 +95,7 @@ func TestAWatcherThatStopsReadingCostsNoHistory(t *testing.T) {
 		expect(t, elsewhere, "MODIFIED quiet/x=2")
 		stalled.Stop()
 		elsewhere.Stop()
-		assert.Empty(t, table.watchers)
+		assert.Empty(t, table.readers)
 	})
 }
 
@@ -125,5 +128,48 @@ func TestChangesThatASelectorPassesOverStillMoveTheCursor(t *testing.T) {
 		write(table, "x", 2, "a")
 		page, _ := list(t, table, ListOptions{})
 		assert.Equal(t, page.ResourceVersion, expect(t, w, "BOOKMARK").String())
+	})
+}
+
+func TestOnlyAReaderOfOneNamespaceThatPinsDroppedObjectsIsAborted(t *testing.T) {
+	inTime(t, func(t *testing.T) {
+		table := newCurrentTable()
+		table.history.limit = 10_000
+		write(table, "x", 1, "a", "quiet")
+		aborted := sets.New[string]()
+		abort := func(name string) func() { return func() { aborted.Insert(name) } }
+		for _, namespace := range []string{"", "a", "quiet"} {
+			filter := Filter{Namespace: namespace}
+			list(t, table, ListOptions{Filter: filter, Abort: abort("list of " + namespace)})
+			_, err := open(t, table, WatchOptions{Filter: filter, Abort: abort("watch of " + namespace)}).Next(t.Context())
+			require.NoError(t, err)
+		}
+		ended, end := context.WithCancel(t.Context())
+		_, err := table.List(ended, ListOptions{Filter: Filter{Namespace: "a"}, Abort: abort("ended list")})
+		require.NoError(t, err)
+		end()
+		prompt := open(t, table, WatchOptions{Filter: Filter{Namespace: "a"}, Abort: abort("prompt watch")})
+		for content := range uint64(100) {
+			write(table, "x", content+2, "a")
+			_, _, err := drain(prompt)
+			require.NoError(t, err)
+		}
+		assert.Equal(t, []string{"list of a", "watch of a"}, sets.List(aborted))
+	})
+}
+
+func TestTheHistoriesOfAllTablesShareALimit(t *testing.T) {
+	inTime(t, func(t *testing.T) {
+		const limit = 100_000
+		var all atomic.Int64
+		for range 10 {
+			table := NewTable(nil, &all)
+			table.history.limit = limit
+			for content := range uint64(100) {
+				write(table, "x", content+1, "a")
+			}
+			assert.NotEmpty(t, table.history.records)
+		}
+		assert.Less(t, all.Load(), int64(limit*5/2))
 	})
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
@@ -22,6 +23,8 @@ type Event struct {
 	Object           Object
 	Version          Version
 	InitialEventsEnd bool
+	// More says that the next event is ready.
+	More bool
 }
 
 // Watcher reads a table's history at its own pace, and has no queue. If it stops reading, it keeps only its
@@ -31,16 +34,19 @@ type Watcher struct {
 	filter    Filter
 	bookmarks bool
 	signal    chan struct{}
+	reader    *reader
+	stopped   atomic.Bool
 
 	// Commits write these under the table's write lock, and Next under its read lock.
-	next    position // the first unread record; valid only while behind is true
-	behind  bool
-	stopped bool
+	next   position // the first unread record; valid only while behind is true
+	behind bool
 
 	// Only Next uses these.
-	initial          []Object
-	changes          span    // what is left of the record being read
-	events           []Event // what is left of the change being read
+	initial          *initialObjects
+	ahead            Event    // the next one, if it has a type
+	reading          position // of the record being read
+	changes          span     // what is left of the record being read
+	events           []Event  // what is left of the change being read
 	tick             tick
 	digest           uint64 // the watched namespaces' digest once the current record is applied
 	bookmarkDue      bool
@@ -52,20 +58,43 @@ type Watcher struct {
 // Next waits for the next event. It must not be called concurrently. It returns io.EOF once the
 // watcher is stopped or the kind is gone, and a 410 status error if events were lost.
 func (w *Watcher) Next(ctx context.Context) (Event, error) {
+	event := w.ahead
+	for event.Type == "" {
+		if event = w.poll(); w.err != nil {
+			return Event{}, w.err
+		}
+		if event.Type == "" {
+			w.reader.hold(holdsNothing)
+			if err := w.wait(ctx); err != nil {
+				return Event{}, err
+			}
+		}
+	}
+	w.reader.hold(w.reading)
+	w.ahead = w.poll()
+	event.More = w.ahead.Type != ""
+	if event.Type == watch.Bookmark && !event.More {
+		// The record that a quiet watch read last may be minutes old.
+		w.reader.hold(holdsNothing)
+	}
+	return event, nil
+}
+
+// poll returns an event with no type if none is ready.
+func (w *Watcher) poll() Event {
 	for w.err == nil {
 		switch {
-		case len(w.initial) > 0:
-			object := w.initial[0]
-			w.initial = w.initial[1:]
-			if len(w.initial) == 0 {
-				w.initial = nil // frees the array
+		case w.initial != nil:
+			if object := w.initial.take(); object.entry == nil {
+				w.initial = nil
+			} else if w.filter.matches(object) {
+				return Event{Type: watch.Added, Object: object, Version: object.Version}
 			}
-			return Event{Type: watch.Added, Object: object, Version: object.Version}, nil
 		case len(w.events) > 0:
 			event := w.events[0]
 			w.events = w.events[1:]
 			w.bookmarkDue = true
-			return event, nil
+			return event
 		case !w.changes.isEmpty():
 			w.events = appendEvents(nil, w.changes.take(), w.filter, objectVersion(w.tick, w.table.tag))
 		case w.nextRecord():
@@ -73,15 +102,13 @@ func (w *Watcher) Next(ctx context.Context) (Event, error) {
 			event := Event{Type: watch.Bookmark, Version: cursorVersion(w.tick, w.digest), InitialEventsEnd: w.initialEventsEnd}
 			w.bookmarkDue, w.initialEventsEnd, w.bookmarkBy = false, false, time.Now().Add(idleBookmarkInterval)
 			if w.bookmarks {
-				return event, nil
+				return event
 			}
 		default:
-			if err := w.wait(ctx); err != nil {
-				return Event{}, err
-			}
+			return Event{}
 		}
 	}
-	return Event{}, w.err
+	return Event{}
 }
 
 // nextRecord moves to the next record. It returns false if there is none, or if the record belongs
@@ -92,7 +119,7 @@ func (w *Watcher) nextRecord() bool {
 	defer t.mu.RUnlock()
 	w.changes, w.events = span{}, nil
 	switch {
-	case w.stopped || t.closed:
+	case w.stopped.Load() || t.closed:
 		w.err = io.EOF
 		return true
 	case !w.behind:
@@ -105,7 +132,7 @@ func (w *Watcher) nextRecord() bool {
 	if w.bookmarkDue && r.tick != w.tick {
 		return false
 	}
-	w.tick = r.tick
+	w.tick, w.reading = r.tick, w.next
 	w.digest += r.deltaIn(w.filter.Namespace)
 	if soon := time.Now().Add(filteredBookmarkDelay); soon.Before(w.bookmarkBy) {
 		w.bookmarkBy = soon

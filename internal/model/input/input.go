@@ -56,6 +56,8 @@ type Meta struct {
 	Labels          map[string]string
 	// Annotations holds only those under kubemirage.dev/, and those that instruct a replication tool.
 	Annotations map[string]string
+	// IsStub says that the server had no room for the labels and annotations.
+	IsStub bool
 }
 
 // Namespace is a namespace, without last-applied configurations.

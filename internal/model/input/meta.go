@@ -47,12 +47,19 @@ func NewMeta(object metav1.Object) *Meta {
 // Memory is about the bytes that the labels and annotations take.
 func (m *Meta) Memory() int { return document.MapMemory(m.Labels) + document.MapMemory(m.Annotations) }
 
+// Stub returns the metadata without its labels and annotations.
+func (m *Meta) Stub() *Meta {
+	stub := *m
+	stub.Labels, stub.Annotations, stub.IsStub = nil, nil, true
+	return &stub
+}
+
 // Alias is the value of the alias annotation, or empty.
 func (m *Meta) Alias() string {
 	return strings.TrimSpace(m.Annotations[v1alpha1.AnnotationShareAlias])
 }
 
-// Matches reports whether the query picks the object.
+// Matches reports whether the query picks the object. Any selector may pick a stub, whose payload then decides.
 func (q Query) Matches(meta *Meta) bool {
 	switch {
 	case q.Namespace != "" && q.Namespace != meta.Namespace:
@@ -60,7 +67,7 @@ func (q Query) Matches(meta *Meta) bool {
 	case q.Name != "" && q.Name != meta.Name && (!q.OrAlias || q.Name != meta.Alias()):
 		return false
 	}
-	return q.Selector == nil || q.Selector.Matches(labels.Set(meta.Labels))
+	return q.Selector == nil || meta.IsStub || q.Selector.Matches(labels.Set(meta.Labels))
 }
 
 // NewNamespace trims a namespace's metadata.

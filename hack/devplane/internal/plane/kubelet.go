@@ -77,6 +77,7 @@ type podSpec struct {
 	Containers                    []struct {
 		Args         []string
 		Env          []struct{ Name, Value string }
+		Resources    struct{ Limits struct{ Memory string } }
 		VolumeMounts []struct{ Name, MountPath string }
 	}
 	Volumes []struct {
@@ -102,6 +103,10 @@ func (p podSpec) invocation(secretDir string) (args, env []string, err error) {
 	_, mountPath, err := p.servingSecret()
 	if err != nil {
 		return nil, nil, err
+	}
+	// A process here has no cgroup of its own to find the limit in.
+	if limit := p.Containers[0].Resources.Limits.Memory; limit != "" {
+		args = append(args, "--memory-limit="+limit)
 	}
 	for _, arg := range p.Containers[0].Args {
 		args = append(args, strings.ReplaceAll(arg, mountPath, secretDir))

@@ -1,4 +1,5 @@
-package resolve
+// Package weakcache shares values without keeping them alive.
+package weakcache
 
 import (
 	"runtime"
@@ -6,8 +7,8 @@ import (
 	"weak"
 )
 
-// weakCache gives one value for each key for as long as anything else holds that value.
-type weakCache[K comparable, V any] struct {
+// Cache gives one value for each key for as long as anything else holds that value. The zero Cache is ready.
+type Cache[K comparable, V any] struct {
 	mu      sync.Mutex
 	entries map[K]*weakEntry[V]
 }
@@ -17,8 +18,8 @@ type weakEntry[V any] struct {
 	value weak.Pointer[V]
 }
 
-// get calls compute at most once among concurrent callers. A key must not lead to its value.
-func (m *weakCache[K, V]) get(key K, compute func() *V) *V {
+// Get calls compute at most once among concurrent callers. A key must not lead to its value.
+func (m *Cache[K, V]) Get(key K, compute func() *V) *V {
 	for {
 		m.mu.Lock()
 		entry, found := m.entries[key]
@@ -43,7 +44,7 @@ func (m *weakCache[K, V]) get(key K, compute func() *V) *V {
 	}
 }
 
-func (m *weakCache[K, V]) fill(key K, entry *weakEntry[V], compute func() *V) *V {
+func (m *Cache[K, V]) fill(key K, entry *weakEntry[V], compute func() *V) *V {
 	defer entry.made.Done()
 	value := compute()
 	entry.value = weak.Make(value)
@@ -51,7 +52,7 @@ func (m *weakCache[K, V]) fill(key K, entry *weakEntry[V], compute func() *V) *V
 	return value
 }
 
-func (m *weakCache[K, V]) drop(key K, entry *weakEntry[V]) {
+func (m *Cache[K, V]) drop(key K, entry *weakEntry[V]) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.entries[key] == entry {
