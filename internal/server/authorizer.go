@@ -17,14 +17,14 @@ import (
 const (
 	reviewTimeout = 10 * time.Second
 	allowCacheTTL = 10 * time.Second
-	// kube-apiserver has already allowed the request, so a denial here mostly means that a new grant has not spread yet.
+	// Short, so that a new grant soon takes effect.
 	denyCacheTTL = time.Second
 )
 
 var openPaths = []string{"/healthz", "/livez", "/readyz"}
 
-// newAuthorizer delegates to the cluster as k8s.io/apiserver's authorizer does, but without its cap of 200
-// reviews a second, which would hold up thousands of reconnecting watchers for a minute.
+// newAuthorizer allows what kube-apiserver has authorized already. For the rest it asks the cluster as k8s.io/apiserver's
+// authorizer does, but without its cap of 200 reviews a second, with which one caller could hold up all others.
 func newAuthorizer(cluster *rest.Config) (authorizer.Authorizer, error) {
 	config := rest.CopyConfig(cluster)
 	config.Timeout, config.ContentType = reviewTimeout, runtime.ContentTypeProtobuf
@@ -44,7 +44,10 @@ func newAuthorizer(cluster *rest.Config) (authorizer.Authorizer, error) {
 
 	return authorizer.AuthorizerFunc(func(ctx context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
 		caller := request.GetUser()
+		_, isProxied := caller.(proxiedUser)
 		switch {
+		case isProxied:
+			return authorizer.DecisionAllow, "", nil
 		case !request.IsResourceRequest() && slices.Contains(openPaths, request.GetPath()):
 			return authorizer.DecisionAllow, "", nil
 		case caller == nil || caller.GetName() == user.Anonymous:

@@ -48,6 +48,7 @@ func (o *Options) newAPIServer(cluster *rest.Config) (*genericapiserver.GenericA
 	if err := authentication.ApplyTo(&config.Authentication, config.SecureServing, nil); err != nil {
 		return nil, fmt.Errorf("setting up delegated authentication: %w", err)
 	}
+	config.Authentication.Authenticator = withFrontProxy(config.Authentication.RequestHeaderConfig, config.Authentication.Authenticator)
 	var err error
 	if config.Authorization.Authorizer, err = newAuthorizer(cluster); err != nil {
 		return nil, fmt.Errorf("setting up delegated authorization: %w", err)

@@ -37,7 +37,7 @@ func TestViewReadsOnlyVirtualConfigMapsOfItsNamespace(t *testing.T) {
 		"/virtualconfigmaps":                                       {refused, refused},
 		"/virtualsecrets?fieldSelector=metadata.namespace=" + team: {refused, refused},
 	} {
-		// kube-apiserver authorizes too, so only a request past it shows that the server does.
+		// kube-apiserver decides what it proxies, and the server decides a request that goes past it.
 		for _, client := range append(viewer.Replicas(), viewer) {
 			assert.Equal(t, want.viewer, client.Do(http.MethodGet, builtInGroupPath+path, nil).Code, "viewer: %s%s", client.Config.Host, path)
 		}

@@ -32,6 +32,7 @@ type Plane struct {
 	// Server is the path of the server's program.
 	Server                    string
 	ClientCACert, ClientCAKey string
+	ProxyCACert, ProxyCAKey   string
 	// ServicePort is where the aggregator reaches the server.
 	ServicePort int
 	// ServerName and the file ServerCA verify a replica.

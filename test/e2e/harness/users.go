@@ -29,7 +29,18 @@ func (h *Test) User(name string, groups ...string) *Client {
 // UserNamed is User for exactly this name.
 func (h *Test) UserNamed(name string, groups ...string) *Client {
 	h.T.Helper()
-	authority, err := tls.LoadX509KeyPair(h.cluster.caCert, h.cluster.caKey)
+	return h.signedBy(h.cluster.caCert, h.cluster.caKey, name, groups)
+}
+
+// ProxyNamed returns a client whose certificate has this name, and is from the front proxy's authority.
+func (h *Test) ProxyNamed(name string) *Client {
+	h.T.Helper()
+	return h.signedBy(h.suite.plane.ProxyCACert, h.suite.plane.ProxyCAKey, name, nil)
+}
+
+func (h *Test) signedBy(caCert, caKey, name string, groups []string) *Client {
+	h.T.Helper()
+	authority, err := tls.LoadX509KeyPair(caCert, caKey)
 	require.NoError(h.T, err)
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(h.T, err)

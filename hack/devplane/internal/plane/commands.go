@@ -149,6 +149,8 @@ func (s *supervisor) status() Status {
 		Server:       s.Server,
 		ClientCACert: s.credentials.ca.CertFile,
 		ClientCAKey:  s.credentials.ca.KeyFile,
+		ProxyCACert:  s.credentials.frontProxyCA.CertFile,
+		ProxyCAKey:   s.credentials.frontProxyCA.KeyFile,
 		ServicePort:  s.servicePort,
 		ServerName:   serverName,
 		ServerCA:     filepath.Join(s.mirror.dir, "ca.crt"),

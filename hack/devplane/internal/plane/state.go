@@ -86,6 +86,8 @@ type Status struct {
 	Server     string
 	// ClientCACert and ClientCAKey are files that can sign a user's certificate.
 	ClientCACert, ClientCAKey string
+	// ProxyCACert and ProxyCAKey can sign a front proxy's.
+	ProxyCACert, ProxyCAKey string
 	// ServicePort is where the aggregator reaches the server.
 	ServicePort int
 	// ServerName and ServerCA verify a replica.
