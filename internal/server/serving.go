@@ -21,7 +21,7 @@ import (
 // watchDrainPeriod spreads the ends of a stopping replica's watches, so that they do not all reconnect at once.
 const watchDrainPeriod = 10 * time.Second
 
-// newAPIServer sets up k8s.io/apiserver to listen, authenticate, authorize and audit, and no more.
+// newAPIServer sets up k8s.io/apiserver to listen, authenticate, authorize, audit and profile, and no more.
 func (o *Options) newAPIServer(cluster *rest.Config) (*genericapiserver.GenericAPIServer, error) {
 	config := genericapiserver.NewConfig(metaCodecs())
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
@@ -59,7 +59,12 @@ func (o *Options) newAPIServer(cluster *rest.Config) (*genericapiserver.GenericA
 	if config.AuditPolicyRuleEvaluator != nil {
 		config.AuditPolicyRuleEvaluator = withoutBodies{config.AuditPolicyRuleEvaluator}
 	}
-	return config.Complete(nil).New("kubemirage", genericapiserver.NewEmptyDelegate())
+	api, err := config.Complete(nil).New("kubemirage", genericapiserver.NewEmptyDelegate())
+	if err != nil {
+		return nil, err
+	}
+	installProfiling(api.Handler.NonGoRestfulMux)
+	return api, nil
 }
 
 // metaCodecs write statuses and discovery documents.
@@ -70,7 +75,7 @@ func metaCodecs() serializer.CodecFactory {
 }
 
 // withWriteDeadline frees a handler from a client that does not read its response, which the
-// request timeout cannot do during a write. A watch extends the deadline for itself.
+// request timeout cannot do during a write. A watch or a profile extends the deadline for itself.
 func withWriteDeadline(next http.Handler, timeout time.Duration) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(timeout)) // fails only if the connection is gone
