@@ -8,6 +8,7 @@ resources:
 - crds
 - rbac
 - policies
+- flowcontrol
 - certificates
 - server
 components:

@@ -31,7 +31,7 @@ template() {
 }
 
 rm -rf "$out"
-for manifest in {crds,rbac,policies,certificates}/* components/{copy,replicator-kinds,monitoring}/{rbac,rules}.yaml; do
+for manifest in {crds,rbac,policies,flowcontrol,certificates}/* components/{copy,replicator-kinds,monitoring}/{rbac,rules}.yaml; do
 	[[ -f $manifest ]] || continue
 	case $manifest in
 	*/kustomization.yaml | policies/server-apiservices.yaml) ;;
