@@ -66,10 +66,11 @@ service:
   port: 443
 
 replicas: 2
+# "" gives the Pods no class. A system-* class comes with the ResourceQuota that some clusters demand for it.
+priorityClassName: system-cluster-critical
 # Each of these that is not empty replaces the default in templates/deployment.yaml.
 resources: {}
 imagePullSecrets: []
-priorityClassName: ""
 tolerations: []
 affinity: {}
 topologySpreadConstraints: []

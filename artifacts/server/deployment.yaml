@@ -20,6 +20,7 @@ spec:
         app.kubernetes.io/name: kubemirage
     spec:
       serviceAccountName: kubemirage
+      priorityClassName: system-cluster-critical
       enableServiceLinks: false
       terminationGracePeriodSeconds: 60
       nodeSelector:

@@ -88,6 +88,19 @@ func TestEveryOtherValue(t *testing.T) {
 	assertSame(t, want, fromHelm(t, string(values)))
 }
 
+func TestOnlyASystemPriorityClassHasAQuota(t *testing.T) {
+	t.Parallel()
+	for values, change := range map[string]string{
+		`priorityClassName: ""`:   "op: remove",
+		`priorityClassName: null`: "op: remove",
+		`priorityClassName: high`: "op: replace, value: high",
+	} {
+		want := fromKustomize(t, []string{ownsClones}, `patches: [{target: {kind: Deployment}, patch: "- {`+change+`, path: /spec/template/spec/priorityClassName}"}]`)
+		delete(want, "ResourceQuota/kubemirage-critical-pods")
+		assertSame(t, want, fromHelm(t, values))
+	}
+}
+
 func TestNoPushIsAnEmptyFlag(t *testing.T) {
 	t.Parallel()
 	deployment := fromHelm(t, `{honorAnnotations: [reflector], annotationPushFrom: []}`)["Deployment/kubemirage"]

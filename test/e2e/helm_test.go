@@ -115,6 +115,8 @@ func TestHelm(t *testing.T) {
 	t.Log("install, with cert-manager")
 	h.Kubectl("apply", "-f", "artifacts/namespace.yaml")
 	r.helm("install", earlierChart(h.Test))
+	// No server runs yet, so the quota has to take effect while the APIService is unavailable.
+	assert.Equal(t, "system-cluster-critical", awaitServerPod(h.Test).Spec.PriorityClassName)
 	h.Deploy()
 	h.Kubectl("create", "configmap", "source", "-n", team)
 	r.group.apply(onlyCats)
@@ -171,7 +173,7 @@ func TestHelm(t *testing.T) {
 	h.Helm("uninstall", "kubemirage", "--namespace", harness.SystemNamespace)
 	r.awaitAPIServices()
 	h.Kubectl("delete", "namespace", h.Namespace("doomed"), "--timeout", harness.Patience.String())
-	assert.Empty(t, h.Kubectl("get", "clusterroles,clusterrolebindings,validatingadmissionpolicies,deployments", "--all-namespaces", "-l", installed, "-o=name"))
+	assert.Empty(t, h.Kubectl("get", "clusterroles,clusterrolebindings,validatingadmissionpolicies,deployments,flowschemas,resourcequotas", "--all-namespaces", "-l", installed, "-o=name"))
 	r.copy.assertUnchanged(before)
 
 	t.Log("a new installation takes up what was kept")

@@ -19,16 +19,34 @@ import (
 // installed selects what artifacts/ makes.
 const installed = "app.kubernetes.io/name=kubemirage"
 
-func TestDeploymentPassesRestrictedPodSecurity(t *testing.T) {
-	h := harness.New(t)
-	pods := h.Kube.CoreV1().Pods(harness.SystemNamespace)
-	var admitted corev1.Pod
+// awaitServerPod waits until the cluster has admitted both Pods of the Deployment, and returns one.
+func awaitServerPod(h *harness.Test) (admitted corev1.Pod) {
+	h.T.Helper()
 	h.Eventually(func(t *assert.CollectT) {
-		list, err := pods.List(h.T.Context(), metav1.ListOptions{LabelSelector: installed})
+		list, err := h.Kube.CoreV1().Pods(harness.SystemNamespace).List(h.T.Context(), metav1.ListOptions{LabelSelector: installed})
 		require.NoError(t, err)
 		require.Len(t, list.Items, 2)
 		admitted = list.Items[0]
 	})
+	return admitted
+}
+
+func TestCriticalPodsAreAdmittedWhereAQuotaMustCoverThem(t *testing.T) {
+	h := harness.New(t)
+	admitted := awaitServerPod(h)
+	assert.Equal(t, "system-cluster-critical", admitted.Spec.PriorityClassName)
+
+	// That shows something only if the cluster refuses the same Pod in a namespace without the quota.
+	bare := h.Namespace("bare")
+	h.Kubectl("create", "serviceaccount", "-n", bare, admitted.Spec.ServiceAccountName)
+	same := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "same"}, Spec: admitted.Spec}
+	_, err := h.Kube.CoreV1().Pods(bare).Create(t.Context(), same, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	assert.ErrorContains(t, err, "insufficient quota to match these scopes")
+}
+
+func TestDeploymentPassesRestrictedPodSecurity(t *testing.T) {
+	h := harness.New(t)
+	pods, admitted := h.Kube.CoreV1().Pods(harness.SystemNamespace), awaitServerPod(h)
 
 	// That shows something only if the namespace would have refused a worse Pod.
 	worse := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: h.Name("worse")}, Spec: admitted.Spec}

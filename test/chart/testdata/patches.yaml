@@ -5,7 +5,7 @@ patches:
     - {op: add, path: /spec/template/metadata/labels/team, value: platform}
     - {op: add, path: /spec/template/metadata/annotations, value: {example.com/scrape: "true"}}
     - {op: add, path: /spec/template/spec/imagePullSecrets, value: [{name: registry}]}
-    - {op: add, path: /spec/template/spec/priorityClassName, value: system-cluster-critical}
+    - {op: add, path: /spec/template/spec/priorityClassName, value: system-node-critical}
     - {op: add, path: /spec/template/spec/tolerations, value: [{operator: Exists, effect: NoExecute, tolerationSeconds: 3000000}]}
     - {op: add, path: /spec/template/spec/affinity, value: {nodeAffinity: {}}}
     - {op: add, path: /spec/template/spec/topologySpreadConstraints, value: [{topologyKey: rack, maxSkew: 2, whenUnsatisfiable: DoNotSchedule}]}
@@ -23,6 +23,9 @@ patches:
     - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--replicator-skip-kinds=Role,RoleBinding"}
     - {op: add, path: /spec/template/spec/containers/0/args/-, value: -v=2}
     - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--audit-log-path=a: b"}
+- target: {kind: ResourceQuota}
+  patch: |
+    - {op: add, path: /spec/scopeSelector/matchExpressions/0/values, value: [system-node-critical]}
 - target: {kind: Service}
   patch: |
     - {op: add, path: /spec/ports/0/port, value: 8443}

@@ -17,7 +17,7 @@ service: {port: 8443}
 replicas: 3
 resources: {requests: {memory: 2Gi}}
 imagePullSecrets: [{name: registry}]
-priorityClassName: system-cluster-critical
+priorityClassName: system-node-critical
 tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 3000000}]
 affinity: {nodeAffinity: {}}
 topologySpreadConstraints: [{topologyKey: rack, maxSkew: 2, whenUnsatisfiable: DoNotSchedule}]

@@ -41,6 +41,20 @@ rules:
   verbs: [create, update, patch, delete, deletecollection]
 `
 
+// admissionConfig admits a Pod of a system priority class only where a quota covers it, as GKE does.
+const admissionConfig = `apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins:
+- name: ResourceQuota
+  configuration:
+    apiVersion: apiserver.config.k8s.io/v1
+    kind: ResourceQuotaConfiguration
+    limitedResources:
+    - resource: pods
+      matchScopes:
+      - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical, system-node-critical]}
+`
+
 const frontProxyName = "front-proxy-client"
 
 type credentials struct {
@@ -121,6 +135,9 @@ func (s *supervisor) startCluster(ctx context.Context, c *cluster) error {
 	if err := os.WriteFile(s.Dir.run("audit-policy.yaml"), []byte(auditPolicy), 0o600); err != nil {
 		return err
 	}
+	if err := os.WriteFile(s.Dir.run("admission.yaml"), []byte(admissionConfig), 0o600); err != nil {
+		return err
+	}
 	if err := s.startKubeAPIServer(ctx, c); err != nil {
 		return err
 	}
@@ -148,6 +165,7 @@ func (s *supervisor) startKubeAPIServer(ctx context.Context, c *cluster) error {
 		"--authorization-mode=RBAC",
 		// Some distributions turn this on, and the shipped RBAC has to be enough there too.
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+		"--admission-control-config-file=" + s.Dir.run("admission.yaml"),
 		"--service-cluster-ip-range=10.96.0.0/16",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.credentials.serviceAccounts.CertFile,
