@@ -147,7 +147,10 @@ func (k *tenure) checkDoctorOnABrokenInstallation() {
 		stored("Projection", "team", "reader", `{sources: [{namespace: "${platform}", name: base}]}`))
 	k.AwaitReason(harness.Projections, k.team, "reader", "SourceNotFound")
 	k.KillAndRelease()
-	k.Kubectl("delete", "validatingadmissionpolicybinding/kubemirage-share-author", "clusterrolebinding/kubemirage-copy")
+	k.Kubectl("delete", "validatingadmissionpolicybinding/kubemirage-share-author", "clusterrolebinding/kubemirage-copy", "flowschema/kubemirage-lease")
+	k.Kubectl("patch", "-n", harness.SystemNamespace, "resourcequota/kubemirage-critical-pods", "--type=json",
+		"-p", `[{"op": "replace", "path": "/spec/scopeSelector/matchExpressions/0/values", "value": ["another"]}]`)
+	k.Kubectl("rollout", "restart", "-n", harness.SystemNamespace, "deployment/kubemirage")
 	k.Kubectl("patch", "virtualgroup", group.name, "--type=merge", "-p", `{"spec": {"versions": ["v2"]}}`)
 	editAPIService(k.Test, harness.ReferenceAPIService, func(service *apiService) {
 		service.Annotations, service.Spec.CABundle = nil, k.Config.CAData
@@ -156,6 +159,8 @@ func (k *tenure) checkDoctorOnABrokenInstallation() {
 		"Policies +fault: kubemirage-share-author has no binding.*\n +fix: install again",
 		"Certificate +fault: the caBundle of the APIService "+harness.ReferenceAPIService+" does not verify it",
 		"Server +fault: no replica holds the Lease",
+		"Server +fault: the cluster refuses the server's Pods: .*insufficient quota to match these scopes",
+		"Server +warning: the FlowSchema kubemirage-lease is missing",
 		"APIServices +fault: "+harness.ReferenceAPIService+" is unavailable",
 		"APIServices +fault: v1alpha1."+group.name+" is an orphan",
 		"RBAC +fault: .*which it needs to copy ConfigMaps for Projection "+k.team+"/broken",

@@ -17,6 +17,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
@@ -69,6 +70,9 @@ func healthy(t *testing.T) *State {
 	}
 	s.Deployment.Value = parse[appsv1.Deployment](t, `spec: {replicas: 2, template: {spec: {serviceAccountName: kubemirage, volumes: [{name: v, secret: {secretName: mine}}],
   containers: [{args: [--tls-cert-file, /tls/tls.crt], volumeMounts: [{name: v, mountPath: /tls/}]}]}}}`)
+	for _, name := range []string{"kubemirage-lease", "kubemirage-reviews"} {
+		s.FlowSchemas.Value = append(s.FlowSchemas.Value, parse[flowcontrolv1.FlowSchema](t, "metadata: {name: "+name+"}"))
+	}
 	s.Account.Value, s.Denied.Value = &corev1.ServiceAccount{}, map[Right]bool{}
 	s.Lease.Value = &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{HolderIdentity: new("one"), RenewTime: &metav1.MicroTime{Time: now}}}
 	s.APIServices.Value = append(s.APIServices.Value, parse[apiregistrationv1.APIService](t,
@@ -132,6 +136,11 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		{func(s *State) { s.Deployment.Value = nil }, "fault: the Deployment ns/kubemirage is missing"},
 		{func(s *State) { s.Deployment.Value.Spec.Replicas = new(int32(0)) }, "fault: the Deployment is scaled to zero"},
 		{func(s *State) { s.Deployment.Value.Status.AvailableReplicas = 1 }, "warning: only 1 of 2 Pods"},
+		{func(s *State) {
+			s.Deployment.Value.Status = *parse[appsv1.DeploymentStatus](t, `conditions: [{type: ReplicaFailure, status: "True", message: insufficient quota}]`)
+		}, "fault: the cluster refuses the server's Pods: insufficient quota"},
+		{func(s *State) { s.FlowSchemas.Value = s.FlowSchemas.Value[1:] }, "warning: the FlowSchema kubemirage-lease is missing"},
+		{func(s *State) { s.FlowSchemas = Fetched[[]*flowcontrolv1.FlowSchema]{Err: hidden} }, "Server +could not check"},
 		{func(s *State) { s.Now = now.Add(time.Minute) }, "fault: no replica has renewed the Lease for 1m0s"},
 
 		{func(s *State) { s.APIServices.Value[0].Status.Conditions[0].Status = "False" }, "fault: .* is unavailable.*\n.*kubectl delete apiservice v1alpha1.virtual"},

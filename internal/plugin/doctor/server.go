@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/kube-aggregator/pkg/apis/apiregistration/v1/helper"
 	"k8s.io/utils/ptr"
@@ -39,6 +42,8 @@ func checkServer(s *State, f *findings) string {
 		if available > 0 && available < wanted {
 			f.add(Warning, inspect, "only %d of %d Pods are available", available, wanted)
 		}
+		s.checkPodsAreAdmitted(f, server)
+		s.checkFlowSchemas(f)
 	}
 	switch {
 	case f.failed(s.Lease.Err):
@@ -48,6 +53,27 @@ func checkServer(s *State, f *findings) string {
 		f.add(Fault, inspect, "no replica has renewed the Lease for %s, so no copy or status is written%s", s.Now.Sub(lease.Spec.RenewTime.Time).Round(time.Second), pods)
 	}
 	return "a replica is ready, and holds the Lease"
+}
+
+// checkPodsAreAdmitted reports what neither Pods nor logs can show, such as a priority class that no quota covers.
+func (s *State) checkPodsAreAdmitted(f *findings, server *appsv1.Deployment) {
+	for _, condition := range server.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+			f.add(Fault, "correct the quota or policy that refuses them; if no quota covers their priority class, "+s.reinstall(),
+				"the cluster refuses the server's Pods: %s", condition.Message)
+		}
+	}
+}
+
+func (s *State) checkFlowSchemas(f *findings) {
+	if f.failed(s.FlowSchemas.Err) {
+		return
+	}
+	for _, name := range []string{installation.Name + "-lease", installation.Name + "-reviews"} {
+		if !slices.ContainsFunc(s.FlowSchemas.Value, func(schema *flowcontrolv1.FlowSchema) bool { return schema.Name == name }) {
+			f.add(Warning, s.reinstall(), "the FlowSchema %s is missing, so a busy kube-apiserver can keep the server waiting behind its readers", name)
+		}
+	}
 }
 
 // ownAPIServices are the reference, the clones, and any others that lead to the server.

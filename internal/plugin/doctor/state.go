@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -41,6 +42,7 @@ type State struct {
 	Deployment  Fetched[*appsv1.Deployment]
 	Account     Fetched[*corev1.ServiceAccount]
 	Lease       Fetched[*coordinationv1.Lease]
+	FlowSchemas Fetched[[]*flowcontrolv1.FlowSchema]
 	Certificate Fetched[*corev1.Secret]
 	APIServices Fetched[[]*apiregistrationv1.APIService]
 	// Denied are those that the server lacks, of all rights that it could need.
@@ -73,6 +75,7 @@ func Read(ctx context.Context, c *live.Client, own string) (*State, error) {
 	s.Deployment = fetched(live.Get[appsv1.Deployment](ctx, c, installation.Deployments, s.Namespace, installation.Name))
 	s.Account = fetched(live.Get[corev1.ServiceAccount](ctx, c, installation.ServiceAccounts, s.Namespace, s.accountName()))
 	s.Lease, s.Now = fetched(live.Get[coordinationv1.Lease](ctx, c, installation.Leases, s.Namespace, installation.Name)), c.Now()
+	s.FlowSchemas = list[flowcontrolv1.FlowSchema](ctx, c, installation.FlowSchemas, "")
 	if name := s.certificateName(); name != "" {
 		s.Certificate = fetched(live.Get[corev1.Secret](ctx, c, input.Secrets.GroupVersionResource(), s.Namespace, name))
 	}

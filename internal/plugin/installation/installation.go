@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +40,7 @@ var (
 	Leases              = coordinationv1.SchemeGroupVersion.WithResource("leases")
 	ServiceAccounts     = corev1.SchemeGroupVersion.WithResource("serviceaccounts")
 	ClusterRoleBindings = rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")
+	FlowSchemas         = flowcontrolv1.SchemeGroupVersion.WithResource("flowschemas")
 )
 
 // Stored are the resources of our CRDs.

@@ -82,6 +82,8 @@ var parts = []struct {
 	{"Certificate", schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "certificates"}, otherPart},
 	{"Issuer", schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "issuers"}, otherPart},
 	{"PodDisruptionBudget", schema.GroupVersionResource{Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"}, otherPart},
+	{"FlowSchema", installation.FlowSchemas, otherPart},
+	{"ResourceQuota", schema.GroupVersionResource{Version: "v1", Resource: "resourcequotas"}, otherPart},
 	{"ConfigMap", schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, otherPart},
 	{"Service", schema.GroupVersionResource{Version: "v1", Resource: "services"}, otherPart},
 	{"ServiceAccount", installation.ServiceAccounts, otherPart},
