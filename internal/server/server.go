@@ -122,7 +122,7 @@ func Run(ctx context.Context, o *Options) error {
 		writers.Go(func() { apiServices.Run(ctx) })
 		writers.Go(func() { translator.Warn(ctx, events) })
 		writers.Go(func() {
-			copier.Run(ctx, objects.Results, feed, statuses, translator, copies, events, mark.NewKey(key), o.Copies)
+			copier.Run(ctx, objects.Results, feed, statuses, translator, copies, events, mark.NewKey(key), memory.Metadata, o.Copies)
 		})
 		writers.Wait()
 	}

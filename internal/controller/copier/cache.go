@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
@@ -17,6 +18,7 @@ import (
 // copyCache follows the metadata of every object of some kinds: the copies, and what stands in their way.
 type copyCache struct {
 	client       metadata.Interface
+	ledger       *budget.Ledger
 	reduce       func(schema.GroupKind, metav1.Object) *existing
 	changed      func(kind schema.GroupKind, before, after *existing, isInitial bool)
 	stateChanged func()
@@ -34,8 +36,8 @@ type kindWatch struct {
 // isUsable is false for nil.
 func (w *kindWatch) isUsable() bool { return w != nil && w.Synced() && !w.Forbidden() }
 
-func newCopyCache(client metadata.Interface, reduce func(schema.GroupKind, metav1.Object) *existing, changed func(schema.GroupKind, *existing, *existing, bool), stateChanged func()) *copyCache {
-	return &copyCache{client: client, reduce: reduce, changed: changed, stateChanged: stateChanged}
+func newCopyCache(client metadata.Interface, ledger *budget.Ledger, reduce func(schema.GroupKind, metav1.Object) *existing, changed func(schema.GroupKind, *existing, *existing, bool), stateChanged func()) *copyCache {
+	return &copyCache{client: client, ledger: ledger, reduce: reduce, changed: changed, stateChanged: stateChanged}
 }
 
 func (c *copyCache) all() map[schema.GroupKind]*kindWatch {
@@ -85,6 +87,7 @@ func (c *copyCache) follow(ctx context.Context, running *sync.WaitGroup, wanted 
 		if watches[name] == nil {
 			config := informer.ForMetadata(c.client, resourceOf(kind), metav1.NamespaceAll, func(object metav1.Object) *existing { return c.reduce(name, object) })
 			config.Optional, config.Index, config.StateChanged = true, (*existing).indexKeys, c.stateChanged
+			config.Room = existingRoom(c.ledger)
 			config.Changed = func(before, after *existing, isInitial bool) { c.changed(name, before, after, isInitial) }
 			watches[name] = &kindWatch{informer.Start(ctx, running, config), kind}
 		}

@@ -47,6 +47,10 @@ func (s *copyState) offer(p *plan) *resolve.Result {
 		return target.Result
 	case s.use() == demand.Unused:
 		s.reporter.note(p, s.namespace, outcome{})
+	default:
+		if refusal := s.consumers.Refusal(s.namespace); refusal != nil {
+			s.noteOverLimit(p, overLimit("it is not known whether %s %s is needed: %v", s.kind.Kind, s.name, refusal))
+		}
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/status"
@@ -60,7 +61,7 @@ type controller struct {
 }
 
 // Run keeps copies up to date until the context ends. Only one replica may run it, once the engine is ready.
-func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *status.Controller, migration Migration, clients *Clients, events record.EventRecorder, key *mark.Key, options Options) {
+func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *status.Controller, migration Migration, clients *Clients, events record.EventRecorder, key *mark.Key, ledger *budget.Ledger, options Options) {
 	var running sync.WaitGroup
 	defer running.Wait()
 
@@ -74,7 +75,8 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 	}
 	watches := &watchKeeper{controller: c, revise: make(chan struct{}, 1)}
 	c.consumers = demand.New(demand.Config{
-		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Changed: c.referenceChanged, StateChanged: watches.consumersChanged,
+		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Ledger: ledger,
+		Changed: c.referenceChanged, StubsChanged: c.stubsChanged, StateChanged: watches.consumersChanged,
 	})
 	c.plans = newPlanner(e, feed, migration, options, func(key engine.Key, last, next *plan) {
 		if last != next {
@@ -82,7 +84,7 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 		}
 		c.planChanged(key, last, next)
 	})
-	c.copies = newCopyCache(clients.metadata, c.newExisting, c.existingChanged, watches.reviseSoon)
+	c.copies = newCopyCache(clients.metadata, ledger, c.newExisting, c.existingChanged, watches.reviseSoon)
 	c.demand = demand.NewTracker(c.consumers)
 	c.reporter = newReporter(e, statuses, events, c.plans, c.copies, c.consumers)
 	c.restarts = restart.New(restart.Config{

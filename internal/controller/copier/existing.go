@@ -27,6 +27,8 @@ type existing struct {
 	heldUntil decision.Deadline
 	restart   restart.Marks
 	origin    Origin
+	// refusal is set for a stub, and says why there is no room for the rest.
+	refusal error
 }
 
 func (c *controller) newExisting(kind schema.GroupKind, object metav1.Object) *existing {
@@ -51,6 +53,8 @@ func (c *controller) newExisting(kind schema.GroupKind, object metav1.Object) *e
 		}
 	}
 	o.origin = c.migration.OriginOf(object)
+	// These can be short parts of a long annotation, and would keep all of it.
+	o.origin.Source.Namespace, o.origin.Source.Name = strings.Clone(o.origin.Source.Namespace), strings.Clone(o.origin.Source.Name)
 	if o.isCopy() {
 		o.terms = c.key.Verify(subjectOf(kind, o, o.markedBy), annotations[v1alpha1.AnnotationCopyProof])
 		o.consent, o.restart = annotations[v1alpha1.AnnotationCopyConsent], restart.MarksIn(annotations)

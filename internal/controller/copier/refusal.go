@@ -32,6 +32,7 @@ var (
 	conflict  = failure(v1alpha1.ReasonCopyConflict)
 	forbidden = failure(v1alpha1.ReasonCopyForbidden)
 	rejected  = failure(v1alpha1.ReasonCopyRejected)
+	overLimit = failure(v1alpha1.ReasonLimitExceeded)
 )
 
 // final is a failure that only a change to the object or the definition can fix, so it is not tried again.

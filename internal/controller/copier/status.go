@@ -101,7 +101,7 @@ func (r *reporter) isDoneWith(p *plan, kind schema.GroupKind) bool {
 	// A write for the plan before this one may still be under way.
 	watch := r.copies.of(kind)
 	done := time.Since(p.made) > work.RequestTimeout && watch != nil && watch.Synced() &&
-		!slices.ContainsFunc(watch.Indexed(copiesOf(p.key)), func(o *existing) bool { return o.isRemovableBy(p.spec) })
+		!slices.ContainsFunc(watch.Indexed(copiesOf(p.key)), func(o *existing) bool { return o.isStub() || o.isRemovableBy(p.spec) })
 	if !done {
 		r.reportAfter(p.key, work.RequestTimeout/2)
 	}

@@ -92,6 +92,10 @@ func (s *copySync) prepare() (action, error) {
 		}
 		return nil, nil
 	}
+	if s.existing.isStub() {
+		s.leaveStub(plans)
+		return nil, nil
+	}
 	if s.existing.isCopy() {
 		if spec := s.results.Definition(s.existing.markedBy); spec != nil && !spec.Deleting && s.speaksForCopy(spec) {
 			s.definition = spec

@@ -3,6 +3,7 @@
 package demand
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
@@ -37,8 +39,12 @@ type Config struct {
 	Dynamic dynamic.Interface
 	// Kind looks a kind up in discovery.
 	Kind func(schema.GroupVersionKind) (input.Kind, error)
+	// Ledger has the room for references.
+	Ledger *budget.Ledger
 	// Changed is told of each reference that comes or goes. isNew is for one that has just been made.
 	Changed func(namespace string, reference consumer.Reference, isNew bool)
+	// StubsChanged is called when Refusal may differ.
+	StubsChanged func(namespace string)
 	// StateChanged is called when State may differ.
 	StateChanged func()
 }
@@ -117,7 +123,7 @@ func (c *Consumers) Follow(ctx context.Context, running *sync.WaitGroup, need Ne
 			c.watches[k.GroupVersionResource()] = informer.Start(ctx, running, informer.Config[record]{
 				Resource: k.GroupResource(), ListWatch: c.listWatch(k, metav1.NamespaceAll), Example: k.Example, Optional: true,
 				Reduce: func(object metav1.Object) *record { return newRecord(k, object) },
-				Index:  (*record).indexKeys, Changed: c.changed, StateChanged: c.config.StateChanged,
+				Room:   room(c.config.Ledger, k), Index: (*record).indexKeys, Changed: c.changed, StateChanged: c.config.StateChanged,
 			})
 		}
 	}
@@ -128,6 +134,9 @@ func indexKey(namespace string, reference consumer.Reference) string {
 }
 
 func (r *record) indexKeys() []string {
+	if r.isStub() {
+		return []string{stubsIn(r.namespace)}
+	}
 	keys := make([]string, len(r.references))
 	for i, reference := range r.references {
 		keys[i] = indexKey(r.namespace, reference)
@@ -140,14 +149,21 @@ func (c *Consumers) changed(before, after *record, isInitial bool) {
 		if in == nil {
 			return
 		}
+		var others sets.Set[consumer.Reference]
+		if notIn != nil {
+			others = sets.New(notIn.references...)
+		}
 		for _, reference := range in.references {
-			if notIn == nil || !slices.Contains(notIn.references, reference) {
+			if !others.Has(reference) {
 				c.config.Changed(in.namespace, reference, isNew)
 			}
 		}
 	}
 	report(after, before, !isInitial)
 	report(before, after, false)
+	if before.isStub() != after.isStub() {
+		c.config.StubsChanged(cmp.Or(after, before).namespace)
+	}
 }
 
 // State is what keeps the consumers of a need from being known.
@@ -204,7 +220,20 @@ func (c *Consumers) mayHave(namespace string, reference consumer.Reference, coun
 	defer c.mu.RUnlock()
 	return slices.ContainsFunc(consumer.Kinds, func(k consumer.Kind) bool {
 		watch := c.watches[k.GroupVersionResource()]
-		return k.Rolls() && (watch == nil || !watch.Synced() || watch.Forbidden() || slices.ContainsFunc(watch.Indexed(indexKey(namespace, reference)), counts))
+		return k.Rolls() && (watch == nil || !watch.Synced() || watch.Forbidden() ||
+			len(watch.Indexed(stubsIn(namespace))) > 0 || slices.ContainsFunc(watch.Indexed(indexKey(namespace, reference)), counts))
+	})
+}
+
+// pageSize is small, since each consumer can take a megabyte.
+const pageSize = 50
+
+// Each lists consumers, and holds only a page or two of them at a time.
+func Each(ctx context.Context, of *cache.ListWatch, options metav1.ListOptions, visit func(metav1.Object)) error {
+	pages := pager.ListPager{PageSize: pageSize, PageFn: of.ListWithContext}
+	return pages.EachListItem(ctx, options, func(item runtime.Object) error {
+		visit(item.(metav1.Object))
+		return nil
 	})
 }
 
@@ -223,12 +252,10 @@ func (c *Consumers) dropReferred(ctx context.Context, objects sets.Set[object]) 
 			namespaces = sets.New(metav1.NamespaceAll)
 		}
 		for namespace := range namespaces {
-			err := pager.New(c.listWatch(k, namespace).ListWithContext).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-				listed := item.(metav1.Object)
+			err := Each(ctx, c.listWatch(k, namespace), metav1.ListOptions{}, func(listed metav1.Object) {
 				for _, reference := range k.References(listed) {
 					objects.Delete(object{listed.GetNamespace(), reference})
 				}
-				return nil
 			})
 			if err != nil {
 				return fmt.Errorf("listing %s: %w", k.Resource, err)

@@ -20,7 +20,7 @@ type Use int
 
 // The values of Use.
 const (
-	// UseUnknown means that no reference has been seen, but that not all consumers are watched.
+	// UseUnknown means that no reference has been seen, but that not all consumers are watched, or there is no room for one.
 	UseUnknown Use = iota
 	Used
 	Unused
@@ -63,7 +63,7 @@ func (d *Tracker) Use(namespace *input.Namespace, kind schema.GroupKind, name st
 	if consumer.Demands(namespace.Annotations, name) || CanReferTo(kind) && d.consumers.Refers(namespace.Name, reference) {
 		return Used
 	}
-	if d.consumers.State(Need{Demand: CanReferTo(kind)}).IsKnown() {
+	if !CanReferTo(kind) || d.consumers.State(Need{Demand: true}).IsKnown() && d.consumers.Refusal(namespace.Name) == nil {
 		return Unused
 	}
 	d.mu.Lock()
@@ -111,7 +111,9 @@ func (d *Tracker) toPoll(isHeld func(string, consumer.Reference) bool) sets.Set[
 	isWatched := d.consumers.State(Need{Demand: true}).IsKnown()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	maps.DeleteFunc(d.found, func(o object, _ sets.Empty) bool { return isWatched || !isHeld(o.namespace, o.Reference) })
+	maps.DeleteFunc(d.found, func(o object, _ sets.Empty) bool {
+		return isWatched && d.consumers.Refusal(o.namespace) == nil || !isHeld(o.namespace, o.Reference)
+	})
 	return d.found.Clone()
 }
 

@@ -15,6 +15,8 @@ type record struct {
 	references []consumer.Reference
 	// mayPrecede says that its Pods may be running although something that they use is absent.
 	mayPrecede bool
+	// refusal is set for a stub, which may refer to anything in its namespace.
+	refusal error
 }
 
 func newRecord(kind consumer.Kind, object metav1.Object) *record {

@@ -104,7 +104,7 @@ func (r *Restarter) review(ctx context.Context, namespace string) error {
 	var workloads []*workload
 	histories := r.histories(copies)
 	if len(histories) > 0 {
-		if workloads, err = r.listWithPods(ctx, workloadKey{namespace: namespace}); err != nil {
+		if workloads, err = r.listWithPods(ctx, workloadKey{namespace: namespace}, copies); err != nil {
 			return err
 		}
 	}
@@ -167,7 +167,7 @@ func (r *Restarter) takeTurn(ctx context.Context, key workloadKey) error {
 	}
 	request, cancel := context.WithTimeout(ctx, work.RequestTimeout)
 	defer cancel()
-	workloads, err := r.listWithPods(request, key)
+	workloads, err := r.listWithPods(request, key, copies)
 	if err != nil {
 		return err
 	}
@@ -248,7 +248,7 @@ func (r *Restarter) Remember(ctx context.Context, c Copy, present Content) {
 	ctx, cancel := context.WithTimeout(ctx, work.RequestTimeout/3)
 	defer cancel()
 	history := pending{c.Reference, c.Marks.Read(r.Key)}
-	workloads, err := r.listWorkloads(ctx, workloadKey{namespace: c.Namespace})
+	workloads, err := r.listWorkloads(ctx, workloadKey{namespace: c.Namespace}, []Copy{c})
 	for _, w := range workloads {
 		if digest := history.labelFor(r.Key, w, present); digest != "" {
 			err = cmp.Or(err, r.patch(ctx, w.workloadKey, map[string]*string{labelOf(c.Reference): new(formatLabel(digest, time.Now()))}, nil))

@@ -9,16 +9,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
+	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
 )
 
@@ -44,12 +42,26 @@ type workload struct {
 // pod has zero times of start while none of its containers has started.
 type pod struct{ created, firstStart, lastStart time.Time }
 
-func newWorkload(kind consumer.Kind, object metav1.Object) *workload {
+// newWorkload keeps only what concerns these copies, since the rest can be large. It returns nil if nothing does.
+func newWorkload(kind consumer.Kind, object metav1.Object, copies []Copy) *workload {
 	template := kind.PodTemplate(object)
 	w := &workload{
 		workloadKey: workloadKey{kind.GroupVersionResource(), object.GetNamespace(), object.GetName()},
-		created:     object.GetCreationTimestamp().Time, labels: object.GetLabels(), selector: labels.Nothing(),
-		usages: consumer.Usages(&template.Spec), stamps: template.Annotations,
+		created:     object.GetCreationTimestamp().Time, selector: labels.Nothing(),
+		labels: map[string]string{}, usages: map[consumer.Reference]consumer.Usage{}, stamps: map[string]string{},
+	}
+	usages := consumer.Usages(&template.Spec)
+	for _, c := range copies {
+		label, stamp := labelOf(c.Reference), stampOf(c.Reference)
+		if usage := usages[c.Reference]; !usage.IsEmpty() || object.GetLabels()[label] != "" {
+			w.usages[c.Reference], w.labels[label] = usage, object.GetLabels()[label]
+			if since := template.Annotations[stamp]; len(since) <= len(time.RFC3339Nano) {
+				w.stamps[stamp] = since
+			}
+		}
+	}
+	if len(w.usages) == 0 {
+		return nil
 	}
 	if parsed, err := metav1.LabelSelectorAsSelector(kind.Selector(object)); err == nil {
 		w.selector = parsed
@@ -57,19 +69,16 @@ func newWorkload(kind consumer.Kind, object metav1.Object) *workload {
 	return w
 }
 
-// setPods picks the workload's own, and leaves out those that have ended or are about to.
-func (w *workload) setPods(all []corev1.Pod) {
-	for i := range all {
-		p := &all[i]
-		if !w.selector.Matches(labels.Set(p.Labels)) || p.DeletionTimestamp != nil || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed {
-			continue
-		}
-		next := pod{created: p.CreationTimestamp.Time}
-		if starts := startsOf(p); len(starts) > 0 {
-			next.firstStart, next.lastStart = slices.MinFunc(starts, time.Time.Compare), slices.MaxFunc(starts, time.Time.Compare)
-		}
-		w.pods = append(w.pods, next)
+// addPod takes only the workload's own, and leaves out one that has ended or is about to.
+func (w *workload) addPod(p *corev1.Pod) {
+	if !w.selector.Matches(labels.Set(p.Labels)) || p.DeletionTimestamp != nil || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed {
+		return
 	}
+	next := pod{created: p.CreationTimestamp.Time}
+	if starts := startsOf(p); len(starts) > 0 {
+		next.firstStart, next.lastStart = slices.MinFunc(starts, time.Time.Compare), slices.MaxFunc(starts, time.Time.Compare)
+	}
+	w.pods = append(w.pods, next)
 }
 
 func startsOf(p *corev1.Pod) (starts []time.Time) {
@@ -86,8 +95,8 @@ func startsOf(p *corev1.Pod) (starts []time.Time) {
 	return starts
 }
 
-// listWorkloads asks the cluster, since a watch may not show the last roll yet. With a name, it returns at most that one.
-func (r *Restarter) listWorkloads(ctx context.Context, of workloadKey) (workloads []*workload, err error) {
+// listWorkloads asks the cluster for those of some copies, since a watch may not show the last roll yet. With a name, it returns at most that one.
+func (r *Restarter) listWorkloads(ctx context.Context, of workloadKey, copies []Copy) (workloads []*workload, err error) {
 	selector := fields.Everything()
 	if of.name != "" {
 		selector = fields.OneTermEqualSelector("metadata.name", of.name)
@@ -96,13 +105,10 @@ func (r *Restarter) listWorkloads(ctx context.Context, of workloadKey) (workload
 		if !kind.Rolls() || !of.resource.Empty() && of.resource != kind.GroupVersionResource() {
 			continue
 		}
-		list, err := demand.TypedListWatch(r.Typed, kind, of.namespace, selector).ListWithContext(ctx, metav1.ListOptions{})
-		if err != nil {
-			return nil, err
-		}
-		err = meta.EachListItem(list, func(item runtime.Object) error {
-			workloads = append(workloads, newWorkload(kind, item.(metav1.Object)))
-			return nil
+		err = demand.Each(ctx, demand.TypedListWatch(r.Typed, kind, of.namespace, selector), metav1.ListOptions{}, func(object metav1.Object) {
+			if w := newWorkload(kind, object, copies); w != nil {
+				workloads = append(workloads, w)
+			}
 		})
 		if err != nil {
 			return nil, err
@@ -112,8 +118,8 @@ func (r *Restarter) listWorkloads(ctx context.Context, of workloadKey) (workload
 }
 
 // listWithPods goes by the workloads' own records if the server may not list Pods.
-func (r *Restarter) listWithPods(ctx context.Context, of workloadKey) ([]*workload, error) {
-	workloads, err := r.listWorkloads(ctx, of)
+func (r *Restarter) listWithPods(ctx context.Context, of workloadKey, copies []Copy) ([]*workload, error) {
+	workloads, err := r.listWorkloads(ctx, of, copies)
 	if len(workloads) == 0 {
 		return nil, err
 	}
@@ -121,14 +127,13 @@ func (r *Restarter) listWithPods(ctx context.Context, of workloadKey) ([]*worklo
 	if len(workloads) == 1 {
 		options.LabelSelector = workloads[0].selector.String()
 	}
-	pods, err := r.Typed.CoreV1().Pods(of.namespace).List(ctx, options)
-	if apierrors.IsForbidden(err) {
-		return workloads, nil
-	} else if err != nil {
+	err = demand.Each(ctx, informer.ListWatch(r.Typed.CoreV1().Pods(of.namespace)), options, func(object metav1.Object) {
+		for _, w := range workloads {
+			w.addPod(object.(*corev1.Pod))
+		}
+	})
+	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
-	}
-	for _, w := range workloads {
-		w.setPods(pods.Items)
 	}
 	return workloads, nil
 }
