@@ -12,10 +12,10 @@ import (
 	"github.com/kubemirage/kubemirage/internal/budget"
 )
 
-// gcPercent is half of Go's default. Results hold few pointers, so collections are cheap.
-const gcPercent = 50
+// minNamespaceMemory keeps a low --max-bytes-per-namespace from limiting sources too.
+const minNamespaceMemory = 128 << 20
 
-// setUpMemory divides the memory limit, and tells Go's collector of it. GOMEMLIMIT and GOGC win where they are set.
+// setUpMemory divides the memory limit, and tells Go's collector of it. GOMEMLIMIT wins if it is set.
 func (o *Options) setUpMemory() (budget.Budget, error) {
 	limit := o.MemoryLimit.Value()
 	if limit == 0 {
@@ -29,12 +29,6 @@ func (o *Options) setUpMemory() (budget.Budget, error) {
 		// The rest is for the program's own code, which Go does not count.
 		debug.SetMemoryLimit(limit / 10 * 9)
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	klog.InfoS("Dividing the memory limit", "limit", resource.NewQuantity(limit, resource.BinarySI).String())
 	return budget.New(limit, max(minNamespaceMemory, 2*o.NamespaceBytes.Value())), nil
 }
-
-// minNamespaceMemory keeps a low --max-bytes-per-namespace from limiting sources too.
-const minNamespaceMemory = 128 << 20
