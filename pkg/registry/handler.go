@@ -4,15 +4,13 @@ import (
 	"net/http"
 
 	"k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/metrics"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
+	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
 // ExplanationSubresource is the subresource that every virtual kind has.
@@ -26,36 +24,24 @@ type Kind struct {
 	Columns []v1alpha1.PrinterColumn
 }
 
+var (
+	configMapKind   = virtual.SchemeGroupVersion.WithKind("VirtualConfigMap")
+	secretKind      = virtual.SchemeGroupVersion.WithKind("VirtualSecret")
+	resourceKind    = virtual.SchemeGroupVersion.WithKind("VirtualResource")
+	explanationKind = virtual.SchemeGroupVersion.WithKind("Explanation")
+)
+
+// handler does not use k8s.io/apiserver's own handlers, which build each answer whole and for each client.
 type handler struct {
-	resource                  schema.GroupVersionResource
-	get, explain, list, watch http.Handler
+	kind     Kind
+	resource schema.GroupVersionResource
+	reader   Reader
 }
 
 // NewHandler serves every request for one kind. It must run behind k8s.io/apiserver's handler
 // chain, which parses, authenticates and authorizes the request.
 func NewHandler(kind Kind, reader Reader) http.Handler {
-	objects := &storage{kind: kind, reader: reader}
-	resource := kind.GroupVersion().WithResource(kind.Plural)
-	scope := handlers.RequestScope{
-		Namer:               handlers.ContextBasedNaming{Namer: meta.NewAccessor()},
-		Serializer:          codecs,
-		StandardSerializers: textSerializers(),
-		Convertor:           noConversion{},
-		TableConvertor:      objects,
-		Resource:            resource,
-		Kind:                kind.GroupVersionKind,
-		MetaGroupVersion:    metav1.SchemeGroupVersion,
-	}
-	explanationScope := scope
-	explanationScope.Subresource, explanationScope.TableConvertor = ExplanationSubresource, nil
-
-	return &handler{
-		resource: resource,
-		get:      handlers.GetResource(objects, &scope),
-		explain:  handlers.GetResource(explanations{reader}, &explanationScope),
-		list:     listResource(objects, &scope),
-		watch:    withWriteDeadline(withBurstBuffer(handlers.ListResource(objects, objects, &scope, true, maxWatchLifetime))),
-	}
+	return &handler{kind: kind, resource: kind.GroupVersion().WithResource(kind.Plural), reader: reader}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
@@ -64,13 +50,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		responsewriters.InternalError(w, req, errNoRequestInfo)
 		return
 	}
-	next, err := h.route(info)
+	serve, err := h.route(info)
 	if err != nil {
 		responsewriters.ErrorNegotiated(err, codecs, h.resource.GroupVersion(), w, req)
 		return
 	}
 	metrics.InstrumentHandlerFunc(metricsVerbs[info.Verb], h.resource.Group, h.resource.Version, h.resource.Resource,
-		info.Subresource, metrics.CleanScope(info), metrics.APIServerComponent, false, "", next.ServeHTTP)(w, req)
+		info.Subresource, metrics.CleanScope(info), metrics.APIServerComponent, false, "",
+		func(w http.ResponseWriter, req *http.Request) { respond(w, req, info, serve) })(w, req)
 }
 
 var (
@@ -79,7 +66,7 @@ var (
 )
 
 // route uses the request info that was authorized. Parsing the URL again could give another verb.
-func (h *handler) route(info *request.RequestInfo) (http.Handler, error) {
+func (h *handler) route(info *request.RequestInfo) (func(*response) error, error) {
 	explanation := len(info.Parts) == 3 && info.Subresource == ExplanationSubresource
 	switch {
 	case metricsVerbs[info.Verb] == "":

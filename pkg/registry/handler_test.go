@@ -15,9 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/endpoints/filters"
-	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
@@ -36,8 +33,9 @@ var (
 type scripted struct {
 	objects []runtime.Object
 	events  []Event
-	// err answers Watch if there are no events, and otherwise follows them.
-	err error
+	// err answers Watch if there are no events, and otherwise follows them. Without it, the watch then waits.
+	err       error
+	pageBytes int
 
 	listed  ListOptions
 	stopped chan struct{}
@@ -53,7 +51,8 @@ func (s *scripted) Explain(context.Context, string, string) (*virtual.Explanatio
 
 func (s *scripted) List(_ context.Context, options ListOptions) (Page, error) {
 	s.listed = options
-	return Page{Len: len(s.objects), Item: func(i int) runtime.Object { return s.objects[i] }, ResourceVersion: "7", Continue: "more"}, nil
+	item := func(i int) runtime.Object { return s.objects[i] }
+	return Page{Len: len(s.objects), Item: item, Bytes: s.pageBytes, ResourceVersion: "7", Continue: "more"}, nil
 }
 
 func (s *scripted) Watch(context.Context, WatchOptions) (Stream, error) {
@@ -64,7 +63,11 @@ func (s *scripted) Watch(context.Context, WatchOptions) (Stream, error) {
 	return s, nil
 }
 
-func (s *scripted) Next(context.Context) (Event, error) {
+func (s *scripted) Next(ctx context.Context) (Event, error) {
+	if len(s.events) == 0 && s.err == nil {
+		<-ctx.Done()
+		return Event{}, ctx.Err()
+	}
 	if len(s.events) == 0 {
 		return Event{}, s.err
 	}
@@ -91,7 +94,7 @@ type answer struct {
 // do sends a request such as "GET databases?limit=1", and returns once its handler has.
 func do(t *testing.T, kind Kind, reader Reader, line, accept string) answer {
 	t.Helper()
-	server := httptest.NewServer(filters.WithRequestInfo(NewHandler(kind, reader), &request.RequestInfoFactory{APIPrefixes: sets.NewString("apis")}))
+	server := httptest.NewServer(withRequestInfo(NewHandler(kind, reader)))
 	defer server.Close()
 	method, path, _ := strings.Cut(line, " ")
 	req, err := http.NewRequestWithContext(t.Context(), method, server.URL+"/apis/"+kind.GroupVersion().String()+"/"+path, nil)

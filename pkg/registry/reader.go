@@ -12,9 +12,9 @@ import (
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
-// Reader gives the objects of one kind, as *VirtualConfigMap, *VirtualSecret or *VirtualResource.
-// Each call returns new structs, whose TypeMeta the registry sets. Their maps and slices may be
-// shared, and are only read. An error that is an API status reaches the client as it is.
+// Reader gives the objects of one kind, as *Encoded, or as *VirtualConfigMap, *VirtualSecret or
+// *VirtualResource, which are encoded again for each client. They are only read, and need no TypeMeta.
+// An error that is an API status reaches the client as it is.
 type Reader interface {
 	Get(ctx context.Context, namespace, name string) (runtime.Object, error)
 	Explain(ctx context.Context, namespace, name string) (*virtual.Explanation, error)
@@ -46,13 +46,19 @@ type ListOptions struct {
 	// ResourceVersion is the oldest state that will do, or with Exact the only one.
 	ResourceVersion string
 	Exact           bool
+	// Abort breaks off the response, for a Reader whose superseded objects a slow client keeps in memory.
+	// It never blocks, and does nothing once the request has ended.
+	Abort func()
 }
 
 // Page is a list, or a part of it, sorted by namespace and name.
 type Page struct {
 	Len int
 	// Item builds an object, from 0 to Len-1, so that a long list need not be in memory at once.
+	// It is called in ascending order. A list in protobuf goes through the page twice.
 	Item func(int) runtime.Object
+	// Bytes is the memory that the page takes beside the objects that it shares. The request is charged for it.
+	Bytes int
 
 	ResourceVersion string
 	Continue        string
@@ -65,6 +71,8 @@ type WatchOptions struct {
 	ResourceVersion   string
 	SendInitialEvents *bool
 	Bookmarks         bool
+	// Abort is as in ListOptions.
+	Abort func()
 }
 
 // Stream is a watch whose events are pulled.
@@ -82,4 +90,6 @@ type Event struct {
 	// ResourceVersion and InitialEventsEnd are read only in a bookmark.
 	ResourceVersion  string
 	InitialEventsEnd bool
+	// More promises that Next will not wait, so that this event can be sent together with the next.
+	More bool
 }

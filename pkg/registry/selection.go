@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
-	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
 const (
@@ -24,9 +22,9 @@ const (
 )
 
 // selection turns what it can of the selectors into an index lookup, and the rest into Match.
-func (s *storage) selection(ctx context.Context, options *internalversion.ListOptions) (Selection, error) {
+func (k Kind) selection(namespace string, options *internalversion.ListOptions) (Selection, error) {
 	supported := []string{nameField, namespaceField}
-	if s.kind.GroupVersionKind == secretKind {
+	if k.GroupVersionKind == secretKind {
 		supported = append(supported, typeField)
 	}
 	for _, selector := range []fmt.Stringer{options.LabelSelector, options.FieldSelector} {
@@ -34,7 +32,7 @@ func (s *storage) selection(ctx context.Context, options *internalversion.ListOp
 			return Selection{}, errors.NewBadRequest(fmt.Sprintf("a selector may be %d bytes long; use fewer terms", maxSelectorBytes))
 		}
 	}
-	picked := Selection{Namespace: request.NamespaceValue(ctx)}
+	picked := Selection{Namespace: namespace}
 
 	var remaining fields.Requirements
 	if options.FieldSelector != nil {

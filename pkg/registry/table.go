@@ -12,7 +12,8 @@ import (
 	metatable "k8s.io/apimachinery/pkg/api/meta/table"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apiserver/pkg/registry/rest"
 
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
@@ -34,63 +35,36 @@ var (
 // maxSourcesShown keeps a row readable when a selector matched many objects.
 const maxSourcesShown = 4
 
-// cellsFunc gives the cells of one object's row. The age comes ready to print.
-type cellsFunc func(object runtime.Object, name, age string) ([]any, error)
-
-func (s *storage) ConvertToTable(ctx context.Context, object runtime.Object, options runtime.Object) (*metav1.Table, error) {
-	headers, cells, err := s.layout(ctx)
-	if err != nil {
-		return nil, err
-	}
-	table := &metav1.Table{}
-	if options, _ := options.(*metav1.TableOptions); options == nil || !options.NoHeaders {
-		table.ColumnDefinitions = slices.Concat(headers, wideColumns)
-	}
-	switch object := object.(type) {
-	case *list:
-		table.ListMeta = object.ListMeta
-	case metav1.Object:
-		table.ResourceVersion = object.GetResourceVersion()
-	}
-	table.Rows, err = metatable.MetaToTableRow(object, func(item runtime.Object, _ metav1.Object, name, age string) ([]any, error) {
-		return cells(s.withKind(item), name, age)
-	})
-	return table, err
+// layout is the columns of one kind's table, for one request.
+type layout struct {
+	kind    Kind
+	headers columns
+	// custom is nil for a built-in kind.
+	custom rest.TableConvertor
 }
 
-func (s *storage) layout(ctx context.Context) (columns, cellsFunc, error) {
-	switch s.kind.GroupVersionKind {
+func newLayout(ctx context.Context, kind Kind) (*layout, error) {
+	l := &layout{kind: kind}
+	switch kind.GroupVersionKind {
 	case configMapKind:
-		return columns{nameColumn, dataColumn, definitionColumn, ageColumn}, builtInCells, nil
+		l.headers = columns{nameColumn, dataColumn, definitionColumn, ageColumn}
 	case secretKind:
-		return columns{nameColumn, typeColumn, dataColumn, definitionColumn, ageColumn}, builtInCells, nil
+		l.headers = columns{nameColumn, typeColumn, dataColumn, definitionColumn, ageColumn}
 	case resourceKind:
-		return columns{nameColumn, definitionColumn, ageColumn}, builtInCells, nil
+		l.headers = columns{nameColumn, definitionColumn, ageColumn}
 	default:
-		return s.customLayout(ctx)
+		if err := l.setCustom(ctx); err != nil {
+			return nil, err
+		}
 	}
+	l.headers = slices.Concat(l.headers, wideColumns)
+	return l, nil
 }
 
-func builtInCells(object runtime.Object, name, age string) ([]any, error) {
-	var status virtual.Status
-	cells := []any{name}
-	switch object := object.(type) {
-	case *virtual.VirtualConfigMap:
-		status, cells = object.Status, append(cells, int64(len(object.Data)+len(object.BinaryData)))
-	case *virtual.VirtualSecret:
-		status, cells = object.Status, append(cells, string(object.Type), int64(len(object.Data)))
-	case *virtual.VirtualResource:
-		status = object.Status
-	default:
-		return nil, fmt.Errorf("%T is not a virtual object", object)
-	}
-	return append(cells, definitionCell(status), age, sourcesCell(status), status.Hash), nil
-}
-
-// customLayout is a CRD's table, with the definition among the wide columns.
-func (s *storage) customLayout(ctx context.Context) (columns, cellsFunc, error) {
+// setCustom lays out a CRD's table, with the definition among the wide columns.
+func (l *layout) setCustom(ctx context.Context) (err error) {
 	var declared []apiextensionsv1.CustomResourceColumnDefinition
-	for _, column := range s.kind.Columns {
+	for _, column := range l.kind.Columns {
 		declared = append(declared, apiextensionsv1.CustomResourceColumnDefinition{
 			Name: column.Name, Type: column.Type, JSONPath: column.JSONPath, Description: column.Description, Priority: column.Priority,
 		})
@@ -101,32 +75,53 @@ func (s *storage) customLayout(ctx context.Context) (columns, cellsFunc, error) 
 		})
 	}
 	// A convertor's paths keep state while they are evaluated, so requests cannot share one.
-	convertor, err := tableconvertor.New(declared)
-	if err != nil {
-		return nil, nil, err
+	if l.custom, err = tableconvertor.New(declared); err != nil {
+		return err
 	}
-	empty, err := convertor.ConvertToTable(ctx, &list{}, nil)
+	empty, err := l.custom.ConvertToTable(ctx, &metav1.List{}, nil)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	wideDefinition := definitionColumn
 	wideDefinition.Priority = 1
+	l.headers = append(empty.ColumnDefinitions, wideDefinition)
+	return nil
+}
 
-	return append(empty.ColumnDefinitions, wideDefinition), func(object runtime.Object, name, _ string) ([]any, error) {
-		resource, ok := object.(*virtual.VirtualResource)
-		if !ok {
-			return nil, fmt.Errorf("%T is not a VirtualResource", object)
+// cells returns the cells of an object's row, as JSON.
+func (l *layout) cells(ctx context.Context, object *Encoded) (string, error) {
+	if l.custom != nil {
+		return l.customCells(ctx, object)
+	}
+	cells := []any{object.Name}
+	switch l.kind.GroupVersionKind {
+	case configMapKind:
+		cells = append(cells, object.Keys)
+	case secretKind:
+		cells = append(cells, object.Type, object.Keys)
+	}
+	age := metatable.ConvertToHumanReadableDateType(object.Created)
+	return marshal(append(cells, definitionCell(object.Status), age, sourcesCell(object.Status), object.Status.Hash))
+}
+
+func (l *layout) customCells(ctx context.Context, object *Encoded) (string, error) {
+	read := object
+	if len(l.kind.Columns) == 0 {
+		read = &Encoded{Created: object.Created} // enough for the age
+	}
+	return convert(ctx, read.whole(typeJSON(l.kind.GroupVersionKind)), func(source []byte) (string, error) {
+		var content map[string]any
+		if utiljson.Unmarshal(source, &content) != nil {
+			content = nil // an object with a number such as 1e999 gets empty cells, and spoils no other row
 		}
-		// An object that Go cannot decode, such as one with the number 1e999, gets empty cells and spoils no other row.
-		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(resource)
-		one, err := convertor.ConvertToTable(ctx, &unstructured.Unstructured{Object: content}, nil)
+		one, err := l.custom.ConvertToTable(ctx, &unstructured.Unstructured{Object: content}, nil)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		cells := one.Rows[0].Cells
-		cells[0] = name
-		return append(cells, definitionCell(resource.Status), sourcesCell(resource.Status), resource.Status.Hash), nil
-	}, nil
+		cells[0] = object.Name
+		return marshal(append(cells, definitionCell(object.Status), sourcesCell(object.Status), object.Status.Hash))
+	})
 }
 
 func definitionCell(status virtual.Status) string {
