@@ -14,6 +14,9 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/registry"
 )
 
+// listedObjectBytes is what a page takes for each object: the two pointers of a store.Object.
+const listedObjectBytes = 16
+
 // reader gives the registry one kind's objects from the engine.
 type reader struct {
 	engine *engine.Reader
@@ -47,6 +50,7 @@ func (r reader) List(ctx context.Context, options registry.ListOptions) (registr
 	return registry.Page{
 		Len:             page.Objects.Len(),
 		Item:            func(i int) runtime.Object { return assemble(page.Objects.At(i)) },
+		Bytes:           page.Objects.Len() * listedObjectBytes,
 		ResourceVersion: page.ResourceVersion,
 		Continue:        page.Continue,
 		Remaining:       page.Remaining,
@@ -87,7 +91,20 @@ func (s stream) Next(ctx context.Context) (registry.Event, error) {
 	}
 }
 
-func assemble(object store.Object) runtime.Object { return object.Result.Object(object.Meta()) }
+// assemble copies no content: all readers of a result write the same pieces.
+func assemble(object store.Object) *registry.Encoded {
+	result := object.Result
+	identity := result.Identity(object.Namespace)
+	return &registry.Encoded{
+		Name: identity.Name, Namespace: identity.Namespace, UID: identity.UID, Created: identity.CreationTimestamp,
+		ResourceVersion: object.Version.String(),
+		MetadataJSON:    result.MetadataJSON(),
+		ContentJSON:     result.ContentJSON(),
+		Keys:            result.Keys,
+		Type:            result.Type,
+		Status:          result.Status(),
+	}
+}
 
 func filter(selection registry.Selection) store.Filter {
 	picked := store.Filter{Namespace: selection.Namespace, Name: selection.Name}
