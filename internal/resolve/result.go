@@ -1,7 +1,7 @@
 package resolve
 
 import (
-	"strings"
+	"crypto/sha1"
 	"sync"
 	"time"
 	"unique"
@@ -77,7 +77,6 @@ var uidSpace = uuid.NewSHA1(uuid.NameSpaceDNS, []byte(virtual.GroupName))
 
 // Identity returns the object's metadata in a namespace, without labels, annotations and resourceVersion.
 func (r *Result) Identity(namespace *input.Namespace) metav1.ObjectMeta {
-	identity := strings.Join([]string{string(r.definitionUID), string(namespace.UID), r.kind.Plural, r.kind.Group, r.name}, "/")
 	created := r.created
 	if namespace.Created.After(created) {
 		created = namespace.Created
@@ -85,9 +84,21 @@ func (r *Result) Identity(namespace *input.Namespace) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name:              r.name,
 		Namespace:         namespace.Name,
-		UID:               types.UID(uuid.NewSHA1(uidSpace, []byte(identity)).String()),
+		UID:               r.uid(namespace),
 		CreationTimestamp: metav1.NewTime(created),
 	}
+}
+
+// uid gives what uuid.NewSHA1 does, without its allocations, since a list needs one for each item.
+func (r *Result) uid(namespace *input.Namespace) types.UID {
+	name := append(make([]byte, 0, 256), uidSpace[:]...)
+	name = append(name, r.definitionUID...)
+	for _, part := range []string{string(namespace.UID), r.kind.Plural, r.kind.Group, r.name} {
+		name = append(append(name, '/'), part...)
+	}
+	sum := sha1.Sum(name)
+	sum[6], sum[8] = sum[6]&0x0f|0x50, sum[8]&0x3f|0x80 // version 5, and the variant of RFC 4122
+	return types.UID(uuid.UUID(sum[:16]).String())
 }
 
 // Meta is Identity with the labels and annotations.
