@@ -39,6 +39,7 @@ type Options struct {
 	NamespaceProjections int
 	NamespaceBytes       resource.QuantityValue
 	PerUser              limit.PerUser
+	RequestBytes         int64
 
 	CopiesOnly  bool
 	Copies      copier.Options
@@ -62,6 +63,7 @@ func NewOptions() *Options {
 		NamespaceProjections: 500,
 		NamespaceBytes:       resource.QuantityValue{Quantity: resource.MustParse("64Mi")},
 		PerUser:              limit.PerUser{Requests: 100, Watches: 2500},
+		RequestBytes:         256 << 20,
 		Copies:               copier.NewOptions(),
 		Annotations:          translate.Options{PushFrom: []string{"*"}},
 		SecureServing:        serving,

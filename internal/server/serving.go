@@ -16,6 +16,8 @@ import (
 	"k8s.io/apiserver/pkg/server/options"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/client-go/rest"
+
+	"github.com/kubemirage/kubemirage/internal/server/limit"
 )
 
 // watchDrainPeriod spreads the ends of a stopping replica's watches, so that they do not all reconnect at once.
@@ -36,7 +38,7 @@ func (o *Options) newAPIServer(cluster *rest.Config) (*genericapiserver.GenericA
 	// A few tenants could fill a cap that all share, and shut out the aggregator's checks.
 	config.MaxRequestsInFlight, config.MaxMutatingRequestsInFlight = 0, 0
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
-		chain := genericapiserver.DefaultBuildHandlerChain(o.PerUser.Filter(api, c.Serializer), c)
+		chain := genericapiserver.DefaultBuildHandlerChain(limit.Filter(api, o.PerUser, o.RequestBytes, c.Serializer), c)
 		return withWriteDeadline(chain, c.RequestTimeout+5*time.Second)
 	}
 

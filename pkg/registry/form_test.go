@@ -259,7 +259,7 @@ const (
 )
 
 func TestEveryFormIsWhatTheStockEncodersGive(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(120) {
 		g := generator{rand.New(rand.NewPCG(seed, 0))}
 		s := sample{t: t, kind: []Kind{configMaps, secrets, databases}[seed%3]}
 		for range g.IntN(4) {

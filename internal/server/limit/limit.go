@@ -1,11 +1,11 @@
-// Package limit caps what one user may have under way, so that no tenant can starve another.
+// Package limit caps what one user, and all users together, may have under way, so that no tenant can starve
+// another or run the server out of memory.
 package limit
 
 import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +16,9 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/kubemirage/kubemirage/internal/metrics"
+	"github.com/kubemirage/kubemirage/pkg/registry"
 )
 
 // PerUser is how many requests one user may have under way on one replica.
@@ -25,44 +28,52 @@ type PerUser struct {
 	Watches  int
 }
 
-// Filter answers 429 to a request for objects that would take its user over a cap. It must come after
-// authentication. Discovery, OpenAPI and health are never capped: the aggregator depends on them.
-func (p PerUser) Filter(next http.Handler, serializer runtime.NegotiatedSerializer) http.Handler {
-	requests := &counter{noun: "requests", limit: p.Requests, inFlight: map[string]int{}}
-	watches := &counter{noun: "watches", limit: p.Watches, inFlight: map[string]int{}}
-	costly := &counter{noun: "explanations and unstreamed lists", limit: min(p.Requests, costlyRequests), inFlight: map[string]int{}}
+// maxExplanations is low because each merges again, and so can take a core.
+const maxExplanations = 2
+
+// Filter answers 429 to a request for objects that would take its user over a cap, or all requests together over
+// so many bytes of memory. It must come after authentication. Discovery, OpenAPI and health are never limited:
+// the aggregator depends on them.
+func Filter(next http.Handler, caps PerUser, bytes int64, serializer runtime.NegotiatedSerializer) http.Handler {
+	requests := &counter{noun: "requests", limit: caps.Requests, inFlight: map[string]int{}}
+	watches := &counter{noun: "watches", limit: caps.Watches, inFlight: map[string]int{}}
+	explanations := &counter{noun: "explanations", limit: min(caps.Requests, maxExplanations), inFlight: map[string]int{}}
+	memory := &budget{limit: bytes, tenants: map[string]*usage{}}
 
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		info, hasInfo := request.RequestInfoFrom(req.Context())
 		caller, hasCaller := request.UserFrom(req.Context())
-		if !hasInfo || !hasCaller || !info.IsResourceRequest || isControlPlane(caller) {
+		if !hasInfo || !hasCaller || !info.IsResourceRequest {
 			next.ServeHTTP(w, req)
 			return
 		}
-		limiter, tenant := requests, tenantOf(caller)
+		refuse := func(err error) {
+			responsewriters.ErrorNegotiated(err, serializer, schema.GroupVersion{Version: "v1"}, w, req)
+		}
+		tenant, exempt, limiter := tenantOf(caller), isControlPlane(caller), requests
 		if info.Verb == "watch" {
 			limiter = watches
-		} else if isCostly(info, req) {
-			limiter = costly
+		} else if info.Subresource != "" {
+			limiter = explanations
 		}
-		if !limiter.acquire(tenant) {
-			err := errors.NewTooManyRequests(fmt.Sprintf("too many %s at once: the limit is %d for %s", limiter.noun, limiter.limit, tenant), 1)
-			responsewriters.ErrorNegotiated(err, serializer, schema.GroupVersion{Version: "v1"}, w, req)
+		if !exempt {
+			if !limiter.acquire(tenant) {
+				metrics.UserLimit.CountRefusal()
+				refuse(errors.NewTooManyRequests(fmt.Sprintf("too many %s at once: the limit is %d for %s", limiter.noun, limiter.limit, tenant), 1))
+				return
+			}
+			defer limiter.release(tenant)
+		}
+
+		charged := memory.open(tenant, exempt)
+		defer charged.close()
+		if err := charged.add(baseCost(req, info)); err != nil {
+			refuse(err)
 			return
 		}
-		defer limiter.release(tenant)
-		next.ServeHTTP(w, req)
+		meter := registry.Meter{Add: charged.add, Turn: charged.usage.turn}
+		next.ServeHTTP(w, req.WithContext(registry.WithMeter(req.Context(), meter)))
 	})
-}
-
-// costlyRequests is low because each can take a core, or many times its namespace's content in memory.
-const costlyRequests = 2
-
-// isCostly is true for an explanation, which merges again, and for a list that is built whole before it is sent.
-func isCostly(info *request.RequestInfo, req *http.Request) bool {
-	unstreamed := strings.Contains(strings.ToLower(strings.Join(req.Header.Values("Accept"), ",")), "yaml") ||
-		slices.Contains(req.URL.Query()["includeObject"], string(metav1.IncludeObject))
-	return info.Subresource != "" || info.Verb == "list" && unstreamed
 }
 
 // isControlPlane is true for those whom kube-apiserver's own flow control exempts or puts first.
