@@ -39,6 +39,7 @@ func (r reader) List(ctx context.Context, options registry.ListOptions) (registr
 		Continue:        options.Continue,
 		ResourceVersion: options.ResourceVersion,
 		Exact:           options.Exact,
+		Abort:           options.Abort,
 	})
 	if err != nil {
 		return registry.Page{}, err
@@ -47,6 +48,7 @@ func (r reader) List(ctx context.Context, options registry.ListOptions) (registr
 	return registry.Page{
 		Len:             page.Objects.Len(),
 		Item:            func(i int) runtime.Object { return assemble(page.Objects.At(i)) },
+		Bytes:           page.Objects.Memory(),
 		ResourceVersion: page.ResourceVersion,
 		Continue:        page.Continue,
 		Remaining:       page.Remaining,
@@ -59,6 +61,7 @@ func (r reader) Watch(ctx context.Context, options registry.WatchOptions) (regis
 		ResourceVersion:   options.ResourceVersion,
 		SendInitialEvents: options.SendInitialEvents,
 		Bookmarks:         options.Bookmarks,
+		Abort:             options.Abort,
 	})
 	if err != nil {
 		return nil, err
@@ -81,13 +84,26 @@ func (s stream) Next(ctx context.Context) (registry.Event, error) {
 	case err != nil:
 		return registry.Event{}, err
 	case event.Type == watch.Bookmark:
-		return registry.Event{Type: event.Type, ResourceVersion: event.Version.String(), InitialEventsEnd: event.InitialEventsEnd}, nil
+		return registry.Event{Type: event.Type, ResourceVersion: event.Version.String(), InitialEventsEnd: event.InitialEventsEnd, More: event.More}, nil
 	default:
-		return registry.Event{Type: event.Type, Object: assemble(event.Object)}, nil
+		return registry.Event{Type: event.Type, Object: assemble(event.Object), More: event.More}, nil
 	}
 }
 
-func assemble(object store.Object) runtime.Object { return object.Result.Object(object.Meta()) }
+// assemble copies no content: all readers of a result write the same pieces.
+func assemble(object store.Object) *registry.Encoded {
+	result := object.Result
+	identity := result.Identity(object.Namespace)
+	return &registry.Encoded{
+		Name: identity.Name, Namespace: identity.Namespace, UID: identity.UID, Created: identity.CreationTimestamp,
+		ResourceVersion: object.Version.String(),
+		MetadataJSON:    result.MetadataJSON(),
+		ContentJSON:     result.ContentJSON(),
+		Keys:            result.Keys,
+		Type:            result.Type,
+		Status:          result.Status(),
+	}
+}
 
 func filter(selection registry.Selection) store.Filter {
 	picked := store.Filter{Namespace: selection.Namespace, Name: selection.Name}

@@ -85,7 +85,7 @@ func Run(ctx context.Context, o *Options) error {
 	}
 
 	// From virtual objects to clients.
-	api, err := o.newAPIServer(cluster)
+	api, err := o.newAPIServer(cluster, memory.Requests)
 	if err != nil {
 		return err
 	}

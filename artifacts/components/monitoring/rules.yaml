@@ -66,6 +66,14 @@ spec:
         description: >-
           {{ $value }} wait for room in the budget for {{ $labels.budget }}, or in their namespace's part of it.
           kubectl get projections,shares -A -o wide shows them as LimitExceeded, and says which limit they meet.
+    - alert: KubemirageRequestsRefused
+      expr: sum(rate(kubemirage_refused_requests_total{job="kubemirage", limit="server"}[5m])) > 0
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: kubemirage has no memory left for more requests and watches.
+        description: >-
+          Clients get 429 and retry. Look at kubemirage_watchers, and add a replica or raise the Deployment's memory limit.
     - alert: KubemirageSourceClusterDown
       expr: min by (source_cluster) (kubemirage_source_cluster_up{job="kubemirage"}) == 0
       for: 10m
