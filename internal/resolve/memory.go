@@ -73,7 +73,7 @@ func (o *Outcome) appendParts(parts []budget.Part) []budget.Part {
 // Memory is about the bytes that a definition takes once it is compiled.
 func (d *Definition) Memory() int {
 	// A compiled expression is a tree of nodes, with a type and a place for each.
-	const fixed, perSource, perProgram, perExpressionByte, perInlineValue, perOtherByte = 3 << 10, 600, 16 << 10, 250, 80, 6
+	const fixed, perSource, perProgram, perExpressionByte, perInlineValue, perOtherByte = 3 << 10, 600, 16 << 10, 120, 80, 6
 	bytes := fixed + perSource*len(d.spec.Sources) + perProgram*len(d.spec.Expressions) + perExpressionByte*min(d.expressionBytes(), maxExpressionBytes)
 	rest := d.spec
 	rest.Sources = slices.Clone(rest.Sources)
