@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,8 +28,6 @@ type Reader struct {
 	unreachable *unreachableCounts
 	loading     func(kind schema.GroupKind, namespace string) (anywhere, here bool)
 	lightest    *pool
-	// explaining has the namespaces for which an explanation is being made.
-	explaining sync.Map
 }
 
 // Get returns one object. If a definition claims it and fails, the 404 says why.
@@ -79,12 +76,8 @@ func (r *Reader) Explain(ctx context.Context, kind *kinds.Kind, namespace, name 
 	return explanation, nil
 }
 
-// explain merges again, and so takes a worker's slot. It is pending while there is none, and while its namespace has another.
+// explain merges again, and so takes a worker's slot. It is pending while there is none.
 func (r *Reader) explain(held holding) (explanation *virtual.Explanation, err error) {
-	if _, isTaken := r.explaining.LoadOrStore(held.target.Name, true); isTaken {
-		return nil, input.ErrPending
-	}
-	defer r.explaining.Delete(held.target.Name)
 	for p, isTooHeavy := r.lightest, true; isTooHeavy; p = p.next {
 		select {
 		case p.slots <- struct{}{}:
