@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
@@ -113,17 +111,4 @@ func (r *Rig) Undefine(name string) {
 // Replicate is the replicating client, the best that a replication tool could do: one update for each of the first Teams, and no read.
 func (r *Rig) Replicate(teams int, name, text string) {
 	Parallel(teams, func(number int) { r.Update(ConfigMap(Team(number), name, text)) })
-}
-
-func (r *Rig) readerToken() string {
-	meta, options := metav1.ObjectMeta{Name: "reader"}, metav1.CreateOptions{}
-	accounts := r.Kube.CoreV1().ServiceAccounts(Platform)
-	Must(accounts.Create(r.Ctx, &corev1.ServiceAccount{ObjectMeta: meta}, options))
-	Must(r.Kube.RbacV1().ClusterRoleBindings().Create(r.Ctx, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: meta,
-		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: Platform, Name: meta.Name}},
-	}, options))
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(7 * 24 * 3600))}}
-	return Must(accounts.CreateToken(r.Ctx, meta.Name, request, options)).Status.Token
 }

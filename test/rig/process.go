@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -29,6 +31,29 @@ func (r *Rig) Replica(number int) Replica {
 	config.ServerName, config.CAData = status.ServerName, Must(os.ReadFile(status.ServerCA))
 	replica := status.Replicas[number-1]
 	return Replica{r, replica.PID, replica.URL, Must(rest.HTTPClientFor(config))}
+}
+
+// DeleteLease spares a new process the wait for a killed leader's Lease to expire.
+func (r *Rig) DeleteLease() {
+	err := r.Kube.CoordinationV1().Leases("kubemirage-system").Delete(r.Ctx, "kubemirage", metav1.DeleteOptions{})
+	if !apierrors.IsNotFound(err) {
+		Check(err)
+	}
+}
+
+// Restart gives a plane of one replica a new process, and returns it once it serves and leads.
+func (r *Rig) Restart() Replica {
+	r.Ctl("kill")
+	r.DeleteLease()
+	r.Ctl("start")
+	replica := r.Replica(1)
+	replica.AwaitLead()
+	return replica
+}
+
+// AwaitLead waits until it is the leader.
+func (p Replica) AwaitLead() {
+	p.rig.Until("the replica leads", 200*time.Millisecond, func() bool { return p.Metric("kubemirage_leader") == 1 })
 }
 
 // Memory is the resident bytes now, and at their peak.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Resource is a kind that is read as JSON through kube-apiserver. Nothing here decodes objects, so
@@ -35,9 +36,10 @@ func (k Resource) Named(namespace, name string) string {
 	return k.In(namespace) + "?fieldSelector=metadata.name%3D" + name
 }
 
-func (r *Rig) get(ctx context.Context, path string) *http.Response {
+// Request sends a GET that asks for a media type. The caller must close the body.
+func (r *Rig) Request(ctx context.Context, path, accept string) *http.Response {
 	request := Must(http.NewRequestWithContext(ctx, http.MethodGet, r.Config.Host+path, nil))
-	request.Header.Set("Accept", "application/json")
+	request.Header.Set("Accept", accept)
 	response, err := r.reader.Do(request)
 	Check(err)
 	return response
@@ -45,7 +47,7 @@ func (r *Rig) get(ctx context.Context, path string) *http.Response {
 
 // Open sends a GET that must succeed. The caller must close the body.
 func (r *Rig) Open(ctx context.Context, path string) io.ReadCloser {
-	response := r.get(ctx, path)
+	response := r.Request(ctx, path, runtime.ContentTypeJSON)
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()
 		Check(fmt.Errorf("GET %s: %s: %.300s", path, response.Status, Must(io.ReadAll(response.Body))))
@@ -60,11 +62,17 @@ func (r *Rig) Drain(path string) int64 {
 	return Must(io.Copy(io.Discard, body))
 }
 
+// Read returns the answer to a GET of one object, whatever its status code.
+func (r *Rig) Read(kind Resource, namespace, name string) (code int, body []byte) {
+	response := r.Request(r.Ctx, kind.In(namespace)+"/"+name, runtime.ContentTypeJSON)
+	defer response.Body.Close()
+	return response.StatusCode, Must(io.ReadAll(response.Body))
+}
+
 // Has reports whether an object is served and holds a stamp.
 func (r *Rig) Has(kind Resource, namespace, name, stamp string) bool {
-	response := r.get(r.Ctx, kind.In(namespace)+"/"+name)
-	defer response.Body.Close()
-	return bytes.Contains(Must(io.ReadAll(response.Body)), []byte(stamp)) && response.StatusCode == http.StatusOK
+	code, body := r.Read(kind, namespace, name)
+	return code == http.StatusOK && bytes.Contains(body, []byte(stamp))
 }
 
 // Await reads an object again and again, with no pause, until it holds a stamp.

@@ -18,7 +18,6 @@ import (
 	"syscall"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -78,7 +77,7 @@ func Say(format string, args ...any) {
 type Rig struct {
 	Ctx context.Context
 	Dir string
-	// Config is an administrator's, with no rate limit. Kube speaks protobuf.
+	// Config is an administrator's, with no rate limit, unless the Rig comes from User. Kube speaks protobuf.
 	Config *rest.Config
 	Kube   kubernetes.Interface
 	Mirage versioned.Interface
@@ -98,14 +97,8 @@ func Start(ctx context.Context, args ...string) *Rig {
 
 	r.Config = Must(clientcmd.BuildConfigFromFlags("", filepath.Join(r.Dir, "kubeconfig")))
 	r.Config.QPS = -1
-	r.Mirage = Must(versioned.NewForConfig(r.Config))
-	binary := rest.CopyConfig(r.Config)
-	binary.ContentType = runtime.ContentTypeProtobuf
-	r.Kube = Must(kubernetes.NewForConfig(binary))
-
-	r.ReaderConfig = rest.AnonymousClientConfig(r.Config)
-	r.ReaderConfig.BearerToken, r.ReaderConfig.DisableCompression = r.readerToken(), true
-	r.reader = Must(rest.HTTPClientFor(r.ReaderConfig))
+	r.writeAs(r.Config)
+	r.addReader()
 	return r
 }
 
