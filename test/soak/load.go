@@ -58,24 +58,6 @@ func (s *soak) changeCostly() {
 	s.every(time.Second, func(int) { s.Update(rig.ConfigMap(costlyTenant, "input", rig.Document(rig.Stamp()))) })
 }
 
-// changeQuiet times another tenant's changes, from before the write until a read through the aggregator has them.
-func (s *soak) changeQuiet() {
-	s.every(500*time.Millisecond, func(int) {
-		stamp, start := rig.Stamp(), time.Now()
-		s.Update(rig.ConfigMap(quietTenant, "input", rig.Document(stamp)))
-		written, reads := time.Since(start), 0
-		s.Until("the quiet tenant's change shows", 10*time.Millisecond, func() (has bool) {
-			reads++
-			// A read that a kill cuts off is tried again.
-			return rig.Try(func() { has = s.Has(rig.Virtual, quietTenant, "own", stamp) }) == nil && has
-		})
-		delay := time.Since(start)
-		if s.delays = append(s.delays, delay); delay > maxDelay/2 {
-			rig.Say("  a slow change: %s, of which the write took %s and %d reads the rest", delay.Round(time.Millisecond), written.Round(time.Millisecond), reads)
-		}
-	})
-}
-
 // churnNamespaces keeps five passing namespaces, each with an override of its own.
 func (s *soak) churnNamespaces() {
 	name := func(round int) string { return fmt.Sprint("team-passing-", round) }
@@ -107,11 +89,13 @@ func (s *soak) churnWatchers() {
 }
 
 func (s *soak) killReplica() {
-	s.every(time.Minute, func(round int) {
+	s.every(s.killEvery, func(round int) {
 		if round > 0 {
 			rig.Say("  killing a replica")
 			s.Ctl("kill", fmt.Sprint(killed))
+			s.lastKill.Store(new(time.Now()))
 			s.Ctl("start", fmt.Sprint(killed))
+			s.lastStart.Store(new(time.Now()))
 			rig.Say("  it serves again")
 			s.kills++
 		}

@@ -8,6 +8,9 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,7 +26,10 @@ type soak struct {
 	*rig.Rig
 	teams int
 	// until is when the load ends.
-	until time.Time
+	until     time.Time
+	killEvery time.Duration
+	// lastKill is when a replica was last killed, and lastStart when one last served again.
+	lastKill, lastStart atomic.Pointer[time.Time]
 
 	delays []time.Duration
 	usage  []usage
@@ -33,6 +39,7 @@ type soak struct {
 func main() {
 	length := flag.Duration("duration", 10*time.Minute, "how long to keep the load up")
 	teams := flag.Int("namespaces", 500, "how many namespaces to create")
+	killEvery := flag.Duration("kill-every", time.Minute, "how long a replica serves before it is killed again")
 	flag.Parse()
 	// Informers would log each watch that a kill cuts.
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
@@ -41,8 +48,9 @@ func main() {
 		if *length < time.Minute || *teams < informers {
 			rig.Check(fmt.Errorf("it needs at least a minute and %d namespaces", informers))
 		}
-		s := &soak{Rig: rig.Start(ctx, "-replicas=2"), teams: *teams}
+		s := &soak{Rig: rig.Start(ctx, "-replicas=2"), teams: *teams, killEvery: *killEvery}
 		defer s.Stop()
+		defer s.keepLogs()
 		s.leadFromSteady()
 		s.fill()
 		attached := s.attachInformers()
@@ -50,7 +58,7 @@ func main() {
 		rig.Say("Keeping the load up for %s", *length)
 		s.until = time.Now().Add(*length)
 		var load errgroup.Group
-		for _, task := range []func(){s.changeShared, s.changeQuiet, s.changeCostly, s.churnNamespaces, s.churnWatchers, s.killReplica, s.sample} {
+		for _, task := range []func(){s.changeShared, s.changeQuiet, s.changeCostly, s.churnNamespaces, s.churnWatchers, s.killReplica, s.sample, s.noticePauses} {
 			load.Go(func() error { return rig.Try(task) })
 		}
 		rig.Check(load.Wait())
@@ -59,11 +67,18 @@ func main() {
 	})
 }
 
+// keepLogs saves the plane's logs, since a rare stall may not come again.
+func (s *soak) keepLogs() {
+	const dir = ".dev/soak-logs"
+	rig.Check(os.RemoveAll(dir))
+	rig.Check(os.CopyFS(dir, os.DirFS(filepath.Join(s.Dir, "logs"))))
+	rig.Say("The plane's logs are in %s", dir)
+}
+
 // leadFromSteady has the sampled replica run the writers throughout. Starting them halfway would look like a leak.
 func (s *soak) leadFromSteady() {
 	s.Ctl("stop", fmt.Sprint(killed))
-	replica := s.Replica(steady)
-	s.Until("the first replica leads", time.Second, func() bool { return replica.Metric("kubemirage_leader") == 1 })
+	s.Replica(steady).AwaitLead()
 	s.Ctl("start", fmt.Sprint(killed))
 }
 
