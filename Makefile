@@ -6,6 +6,9 @@ SERVER_FLAGS ?=
 # Set to 1 to build the plane's servers with the race detector.
 RACE ?=
 NAMESPACES ?= 10000
+RUNS ?= 3
+# Set to 1 to save the server's profiles during the benchmark.
+PROFILE ?=
 DURATION ?= 10m
 GOLANGCI_LINT ?= $(shell hack/tool.sh golangci-lint)
 
@@ -54,8 +57,8 @@ test-unit: helm ## Run the unit tests, with the race detector
 test-e2e: helm ## Run the end-to-end tests on a plane of their own; takes RUN, a pattern of test names
 	cd test/e2e && KUBEMIRAGE_PLANE= go test -vet=off -count=1 -parallel=12 -timeout=40m -run '$(RUN)'
 
-bench: ## Measure speed and memory on planes of their own; takes NAMESPACES, and ONLY, a list of suites
-	go run ./test/bench -namespaces '$(NAMESPACES)' -only '$(ONLY)'
+bench: ## Measure speed and memory on planes of their own; takes NAMESPACES, RUNS, PROFILE, and ONLY, a list of suites or loads
+	go run ./test/bench -namespaces '$(NAMESPACES)' -runs '$(RUNS)' -only '$(ONLY)' $(if $(filter-out 0,$(PROFILE)),-profile)
 
 soak: ## Keep two replicas under load and faults; takes DURATION
 	go run ./test/soak -duration '$(DURATION)'

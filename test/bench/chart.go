@@ -8,11 +8,13 @@ import (
 	"slices"
 )
 
-// chart draws each time beside its baseline, on a logarithmic scale from 0.1 ms to 100 s.
+// chart draws each median time that has a target beside its baseline, on a logarithmic scale from 0.1 ms to 100 s.
 func (r *report) chart() []byte {
 	const left, decade, top, rowHeight = 330.0, 80.0, 50, 36
 	x := func(seconds float64) float64 { return left + decade*max(0, math.Log10(seconds)+4) }
-	rows := slices.DeleteFunc(slices.Clone(r.Rows), func(row row) bool { return row.Baseline.Unit != "s" || row.BaselineName == smallerRun })
+	rows := slices.DeleteFunc(slices.Clone(r.Rows), func(row row) bool {
+		return row.Limit == nil || row.Baseline.Unit != "s" || row.BaselineName == smallerRun
+	})
 	bottom := top + rowHeight*len(rows)
 
 	var svg bytes.Buffer

@@ -21,7 +21,7 @@ import (
 const idleClusters = 50
 
 // clusters measures SourceClusters. All lead to one second cluster, each over a connection of its own.
-func clusters(ctx context.Context, _ int, report *report) {
+func clusters(ctx context.Context, p plan, report *report) {
 	r := rig.Start(ctx, "-clusters=2")
 	defer r.Stop()
 	r.CreateTeams(1)
@@ -41,7 +41,6 @@ func clusters(ctx context.Context, _ int, report *report) {
 	readRemotely(r, "remote", stamp)
 
 	rig.Say("Timing local and remote changes in turn")
-	var local, remote samples
 	change := func(cluster *rig.Rig, name string) samples {
 		return repeat(r, 1, func() {
 			stamp = rig.Stamp()
@@ -49,11 +48,14 @@ func clusters(ctx context.Context, _ int, report *report) {
 			r.Await(rig.Virtual, rig.Team(0), name, stamp)
 		})
 	}
-	for range 41 {
-		local = append(local, change(r, "local")...)
-		remote = append(remote, change(hub, "remote")...)
+	for range p.rounds {
+		var local, remote samples
+		for range p.perRound(41) {
+			local = append(local, change(r, "local")...)
+			remote = append(remote, change(hub, "remote")...)
+		}
+		report.compare("Change in another cluster until it is readable", remote.median(), 2, "local", local.median())
 	}
-	report.compare("Change in another cluster until it is readable", remote.median(), 2, "local", local.median())
 
 	rig.Say("Adding %d idle clusters", idleClusters)
 	replica := r.Replica(1)

@@ -30,8 +30,9 @@ type copiesRun struct {
 }
 
 // copies compares real copies with the replicating client, which writes the same ConfigMaps.
-func copies(ctx context.Context, namespaces int, result *report) {
-	c := &copiesRun{Rig: rig.Start(ctx), teams: min(namespaces, copiedTeams)}
+func copies(ctx context.Context, p plan, result *report) {
+	// Each on-demand copy that is timed uses up a team.
+	c := &copiesRun{Rig: rig.Start(ctx), teams: max(min(p.namespaces, copiedTeams), 2*demands*p.rounds)}
 	defer c.Stop()
 	c.configMaps = rig.Must(metadata.NewForConfig(c.Config)).Resource(corev1.SchemeGroupVersion.WithResource("configmaps"))
 	c.CreateTeams(c.teams)
@@ -42,10 +43,18 @@ func copies(ctx context.Context, namespaces int, result *report) {
 	c.define("always", v1alpha1.CopyAlways, text)
 	c.define("wanted", v1alpha1.CopyOnDemand, text)
 
+	for round := range p.rounds {
+		rig.Say("Round %d of %d", round+1, p.rounds)
+		p.profile(c.Rig, "copies", func() { c.measureRollouts(result, p.perRound(3)) })
+		c.measureDemands(result)
+	}
+}
+
+func (c *copiesRun) measureRollouts(result *report, count int) {
 	// They take turns, so that any disturbance meets all.
 	rig.Say("Timing rollouts to %d namespaces", c.teams)
 	var copying, replicating, applying samples
-	for range 3 {
+	for range count {
 		replicating = append(replicating, c.rollOut("native", func(text string) { c.Replicate(c.teams, "native", text) }))
 		applying = append(applying, c.rollOut("applied", c.apply))
 		copying = append(copying, c.rollOut("always", c.changeSource))
@@ -53,7 +62,9 @@ func copies(ctx context.Context, namespaces int, result *report) {
 	rollout := fmt.Sprintf("Copies: change until all %d are up to date", c.teams)
 	result.compare(rollout, copying.median(), 1.25, replicatingClient, replicating.median())
 	result.compare(rollout, copying.median(), 1.25, replicatingClient+", by apply", applying.median())
+}
 
+func (c *copiesRun) measureDemands(result *report) {
 	rig.Say("Timing on-demand copies")
 	c.Pause(3 * time.Second)
 	var quiet, busy demandSamples

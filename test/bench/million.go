@@ -16,19 +16,32 @@ const definitions = 100
 
 func extraName(number int) string { return fmt.Sprintf("extra-%02d", number) }
 
-// measureMillion serves 100 objects in each team, beside two unrelated Secrets.
-func (s *scaleRun) measureMillion() {
-	rig.Say("Creating %d unrelated Secrets and %d ClusterProjections", 2*s.teams, definitions)
-	// A new process, so that its peak is of this load.
-	s.Ctl("kill")
-	s.Ctl("start")
+// fillMillion gives each team two unrelated Secrets, and creates more sources, whose stamp it returns.
+func (s *scaleRun) fillMillion() string {
+	rig.Say("Creating %d unrelated Secrets", 2*s.teams)
 	stamp := rig.Stamp()
 	text := rig.Document(stamp)
 	rig.Parallel(2*s.teams, func(number int) {
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: extraName(number % 2)}, StringData: map[string]string{"key": text}}
 		rig.Must(s.Kube.CoreV1().Secrets(rig.Team(number/2)).Create(s.Ctx, secret, metav1.CreateOptions{}))
 	})
-	rig.Parallel(definitions-1, func(number int) { s.project(extraName(number), text) })
+	rig.Parallel(definitions-1, func(number int) { s.Create(rig.ConfigMap(rig.Platform, extraName(number), text)) })
+	return stamp
+}
+
+// measureMillion serves 100 objects in each team.
+func (s *scaleRun) measureMillion(stamp string) {
+	s.profile(s.Rig, "million", func() { s.measureMemory(stamp) })
+	s.profile(s.Rig, "start", s.measureStart)
+	if !s.isSmaller {
+		s.measureIdle()
+	}
+	rig.Parallel(definitions-1, func(number int) { s.Undefine(extraName(number)) })
+}
+
+func (s *scaleRun) measureMemory(stamp string) {
+	rig.Say("Creating %d ClusterProjections", definitions)
+	rig.Parallel(definitions-1, func(number int) { s.project(extraName(number)) })
 	rig.Parallel(definitions-1, func(number int) {
 		s.Until("all are served", 200*time.Millisecond, func() bool { return s.Has(rig.Virtual, s.last(), extraName(number), stamp) })
 	})
@@ -36,20 +49,16 @@ func (s *scaleRun) measureMillion() {
 	// All of it would be 8 GB. By a quarter the heap has been collected many times.
 	rig.Say("Reading the first quarter of a LIST of %d objects", definitions*s.teams)
 	body := s.Open(s.Ctx, rig.Virtual.In(""))
-	rig.Must(io.CopyN(io.Discard, body, int64(definitions*s.teams/4*len(text))))
+	rig.Must(io.CopyN(io.Discard, body, int64(definitions*s.teams/4*len(rig.Document(stamp)))))
 	rig.Check(body.Close())
 	_, peak := s.Replica(1).Memory()
-	s.report.bound("Peak RSS with 100 ClusterProjections and a full LIST", s.grows("peak RSS", size(peak)), 200<<20)
-
-	s.measureStart()
-	s.measureIdle()
-	rig.Parallel(definitions-1, func(number int) { s.Undefine(extraName(number)) })
+	s.report.bound("Peak RSS with 100 ClusterProjections and a full LIST", s.grows("peak RSS", size(peak)), 128<<20)
 }
 
 func (s *scaleRun) measureStart() {
 	rig.Say("Timing a start")
 	var ready, inputs samples
-	for range 3 {
+	for range s.perRound(3) {
 		s.Ctl("kill")
 		inputs.take(s.listInputs)
 		address := s.Replica(1)
@@ -61,7 +70,7 @@ func (s *scaleRun) measureStart() {
 		ready = append(ready, time.Since(s.Replica(1).Started()))
 	}
 	s.Ctl("start")
-	s.report.compare("Start until ready and complete", s.grows("a start", ready.median()), 2, "listing the inputs", inputs.median())
+	s.report.compare("Start until ready and complete", s.grows("a start", ready.median()), 3, "listing the inputs", inputs.median())
 }
 
 // listInputs reads no more than the server must: metadata in protobuf, and the definitions.
@@ -74,10 +83,12 @@ func (s *scaleRun) listInputs() {
 }
 
 func (s *scaleRun) measureIdle() {
-	const period = 30 * time.Second
+	// The server's periodic work comes round every 10 seconds.
+	period := time.Duration(s.perRound(3)) * 10 * time.Second
 	rig.Say("Leaving it idle for %s, once it leads", period)
 	replica := s.Replica(1)
-	s.Until("it leads", time.Second, func() bool { return replica.Metric("kubemirage_leader") == 1 })
+	s.DeleteLease()
+	replica.AwaitLead()
 	s.Pause(3 * time.Second)
 	writes, used := s.ServerWrites(), replica.CPU()
 	s.Pause(period)

@@ -9,38 +9,40 @@ import (
 	"github.com/kubemirage/kubemirage/test/rig"
 )
 
-// measureOverrides is the hard case: no two namespaces share a result.
-func (s *scaleRun) measureOverrides() {
+func override(number int, stamp string) string {
+	return fmt.Sprintf("owner: %s\nservices:\n  service-%03d:\n    replicas: %d\n", stamp, number%50, number)
+}
+
+func (s *scaleRun) fillOverrides() {
 	rig.Say("Giving each namespace an override of its own")
-	override := func(number int, stamp string) string {
-		return fmt.Sprintf("owner: %s\nservices:\n  service-%03d:\n    replicas: %d\n", stamp, number%50, number)
-	}
 	stamp := rig.Stamp()
 	rig.Parallel(s.teams, func(number int) { s.Create(rig.ConfigMap(rig.Team(number), "overrides", override(number, stamp))) })
-	s.Ctl("kill")
-	s.Ctl("start")
 	s.Create(rig.ConfigMap(rig.Platform, "base", rig.Document(stamp)))
+}
+
+// measureOverrides is the hard case: no two namespaces share a result.
+func (s *scaleRun) measureOverrides(replicating amount) {
 	s.Define("layered", fmt.Sprintf("{namespaces: %s, sources: [{namespace: %s, name: base}, {name: overrides, optional: true}]}", rig.Teams, rig.Platform))
 
 	// A watcher proves that every namespace has it, however the work is split.
 	everywhere := func(write func() string) {
 		all := s.Watch(rig.Virtual, "", "layered")
 		defer all.Close()
-		all.Await(write(), s.teams)
+		all.Await(write(), s.teams+s.added)
 	}
-	s.Until("all are served", time.Second, func() bool { return s.served("layered") >= s.teams })
+	s.Until("all are served", time.Second, func() bool { return s.served("layered") >= s.teams+s.added })
 	taken := repeat(s.Rig, 3, func() { everywhere(func() string { return s.change("base") }) })
-	s.report.compare("Overrides: base change until a watcher has all", s.grows("overrides, a base change", taken.median()), 1.0/3, replicatingClient, s.replicating)
+	s.report.compare("Overrides: base change until a watcher has all", s.grows("overrides, a base change", taken.median()), 1.0/6, replicatingClient, replicating)
 
 	replica := s.Replica(1)
 	merges := replica.Metric("kubemirage_merges_total")
-	stamp = rig.Stamp()
+	stamp := rig.Stamp()
 	s.Update(rig.ConfigMap(s.last(), "overrides", override(0, stamp)))
 	s.Await(rig.Virtual, s.last(), "layered", stamp)
 	s.Pause(time.Second)
 	s.report.bound("Overrides: merges after a change to one", amount{Value: replica.Metric("kubemirage_merges_total") - merges}, 1)
 	_, peak := replica.Memory()
-	s.grows("overrides, peak RSS", size(peak))
+	s.report.bound("Overrides: peak RSS", s.grows("overrides, peak RSS", size(peak)), 300<<20)
 }
 
 // served waits for a leader, since it reads the definition's status.

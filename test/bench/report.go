@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -38,17 +39,61 @@ func (a amount) String() string {
 	return fmt.Sprintf("%.3g%s", a.Value, a.Unit)
 }
 
+// noTarget is the limit of a row that is only shown.
+const noTarget = -1
+
 // row is one measure. Against a baseline, Limit bounds Measured/Baseline; otherwise Measured itself.
 type row struct {
-	Measure      string  `json:"measure"`
-	Measured     amount  `json:"measured"`
-	BaselineName string  `json:"baselineName,omitempty"`
-	Baseline     amount  `json:"baseline,omitzero"`
-	Limit        float64 `json:"limit"`
-	Met          bool    `json:"met"`
+	Measure      string `json:"measure"`
+	BaselineName string `json:"baselineName,omitempty"`
+	// Measured and Baseline are the medians of the rounds.
+	Measured amount `json:"measured"`
+	Baseline amount `json:"baseline,omitzero"`
+	// Median, Least and Most are of what Limit bounds, worked out for each round by itself.
+	Median float64 `json:"median"`
+	Least  float64 `json:"least"`
+	Most   float64 `json:"most"`
+	// Limit and Met are absent from a row without a target. Met goes by the median.
+	Limit  *float64 `json:"limit,omitempty"`
+	Met    *bool    `json:"met,omitempty"`
+	Rounds []round  `json:"rounds"`
 }
 
-func (r row) ratio() float64 { return r.Measured.Value / r.Baseline.Value }
+type round struct {
+	Measured amount `json:"measured"`
+	Baseline amount `json:"baseline,omitzero"`
+}
+
+func (r *row) add(latest round, limit float64) {
+	r.Rounds = append(r.Rounds, latest)
+	var measured, baselines, bounded []float64
+	for _, one := range r.Rounds {
+		measured, baselines = append(measured, one.Measured.Value), append(baselines, one.Baseline.Value)
+		if r.BaselineName == "" {
+			bounded = append(bounded, one.Measured.Value)
+		} else {
+			bounded = append(bounded, one.Measured.Value/one.Baseline.Value)
+		}
+	}
+	r.Measured, r.Baseline = amount{median(measured), latest.Measured.Unit}, amount{median(baselines), latest.Baseline.Unit}
+	r.Median, r.Least, r.Most = median(bounded), slices.Min(bounded), slices.Max(bounded)
+	if limit != noTarget {
+		r.Limit, r.Met = &limit, new(r.Median <= limit)
+	}
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// format writes a value of what Limit bounds.
+func (r *row) format(value float64) string {
+	if r.BaselineName == "" {
+		return amount{value, r.Measured.Unit}.String()
+	}
+	return times(value)
+}
 
 type report struct {
 	Machine    string `json:"machine"`
@@ -63,14 +108,18 @@ func newReport(namespaces int) *report {
 	return &report{Machine: machine, Namespaces: namespaces}
 }
 
-// compare adds a measure that may be at most limit times its baseline.
+// compare adds one round of a measure that may be at most limit times its baseline.
 func (r *report) compare(measure string, measured amount, limit float64, baselineName string, baseline amount) {
-	r.Rows = append(r.Rows, row{measure, measured, baselineName, baseline, limit, measured.Value <= limit*baseline.Value})
+	i := slices.IndexFunc(r.Rows, func(known row) bool { return known.Measure == measure && known.BaselineName == baselineName })
+	if i < 0 {
+		i, r.Rows = len(r.Rows), append(r.Rows, row{Measure: measure, BaselineName: baselineName})
+	}
+	r.Rows[i].add(round{measured, baseline}, limit)
 }
 
-// bound adds a measure that may be at most limit, in its own unit.
+// bound adds one round of a measure that may be at most limit, in its own unit.
 func (r *report) bound(measure string, measured amount, limit float64) {
-	r.Rows = append(r.Rows, row{Measure: measure, Measured: measured, Limit: limit, Met: measured.Value <= limit})
+	r.compare(measure, measured, limit, "", amount{})
 }
 
 func times(ratio float64) string {
@@ -84,17 +133,23 @@ func times(ratio float64) string {
 func (r *report) print(out io.Writer) {
 	fmt.Fprintf(out, "\n%d namespaces; %s\n\n", r.Namespaces, r.Machine)
 	table := tabwriter.NewWriter(out, 0, 0, 1, ' ', 0)
-	fmt.Fprintln(table, "| Measure\t| Measured\t| Baseline\t| Ratio\t| At most\t| Met\t|\n|---\t|---\t|---\t|---\t|---\t|---\t|")
+	fmt.Fprintln(table, "| Measure\t| Measured\t| Baseline\t| Ratio\t| Range\t| At most\t| Met\t|")
+	fmt.Fprintln(table, strings.Repeat("|---\t", 7)+"|")
 	for _, row := range r.Rows {
-		baseline, ratio, limit := "", "", amount{row.Limit, row.Measured.Unit}.String()
+		var baseline, ratio, spread, limit, met string
+		if len(row.Rounds) > 1 {
+			spread = row.format(row.Least) + " to " + row.format(row.Most)
+		}
 		if row.BaselineName != "" {
-			baseline, ratio, limit = row.BaselineName+": "+row.Baseline.String(), times(row.ratio()), times(row.Limit)
+			baseline, ratio = row.BaselineName+": "+row.Baseline.String(), times(row.Median)
 		}
-		met := "yes"
-		if !row.Met {
-			met = "**no**"
+		if row.Limit != nil {
+			if limit, met = row.format(*row.Limit), "yes"; !*row.Met {
+				met = "**no**"
+			}
 		}
-		fmt.Fprintf(table, "| %s\t| %s\t| %s\t| %s\t| %s\t| %s\t|\n", row.Measure, row.Measured, baseline, ratio, limit, met)
+		fmt.Fprintf(table, "| %s\t| %s\t| %s\t| %s\t| %s\t| %s\t| %s\t|\n",
+			row.Measure, row.Measured, baseline, ratio, spread, limit, met)
 	}
 	rig.Check(table.Flush())
 }
@@ -104,29 +159,4 @@ func (r *report) save(dir string) {
 	rig.Check(os.WriteFile(filepath.Join(dir, "bench.json"), rig.Must(json.MarshalIndent(r, "", "  ")), 0o644))
 	rig.Check(os.WriteFile(filepath.Join(dir, "bench.svg"), r.chart(), 0o644))
 	rig.Say("Wrote bench.json and bench.svg in %s", dir)
-}
-
-// samples are times of one thing.
-type samples []time.Duration
-
-func (s *samples) take(run func()) {
-	start := time.Now()
-	run()
-	*s = append(*s, time.Since(start))
-}
-
-func (s samples) quantile(q float64) amount {
-	return duration(slices.Sorted(slices.Values(s))[int(q*float64(len(s)-1)+0.5)])
-}
-
-func (s samples) median() amount { return s.quantile(0.5) }
-
-// repeat times something several times, each after a pause in which the plane comes to rest.
-func repeat(r *rig.Rig, rounds int, run func()) samples {
-	var taken samples
-	for range rounds {
-		r.Pause(300 * time.Millisecond)
-		taken.take(run)
-	}
-	return taken
 }

@@ -109,6 +109,8 @@ func (s *supervisor) startCluster(ctx context.Context, c *cluster) error {
 		"--initial-advertise-peer-urls=" + peerURL,
 		"--initial-cluster=default=" + peerURL,
 		"--unsafe-no-fsync",
+		// The benchmark writes more than the default of 2 GiB between two compactions.
+		"--quota-backend-bytes=" + strconv.FormatInt(8<<30, 10),
 		"--log-level=warn",
 	})
 	if err != nil {
