@@ -37,7 +37,7 @@ var tenantLoads = []tenantLoad{
 	{"stalled-lists", "lists of 30 MB that nobody reads", stalledLists, false},
 	{"long-tables", "eight Tables at once of 150,000 objects", longTables, false},
 	{"constant-edits", "sources of 1 MB edited without pause", constantEdits, false},
-	{"labels", "300 ConfigMaps with 20,000 labels", manyLabels, true},
+	{"labels", "1,000 ConfigMaps with 1,000 long labels", manyLabels, true},
 	{"annotations", "1,500 ConfigMaps with an annotation of 250 KB", largeAnnotations, true},
 	{"inline", "300 Projections with 1 MB inline", largeInline, true},
 	{"large-sources", "904 sources of 1 MB", largeSources, true},
@@ -88,9 +88,11 @@ func tenants(ctx context.Context, p plan, report *report) {
 }
 
 func (t *tenantsRun) measure(name string, other *bystander, run func()) {
-	other.readDuring(run)
+	err := rig.Try(func() { other.readDuring(run) })
 	_, peak := t.replica.Memory()
+	// The peak of a load that failed is a hint, but no result.
 	rig.Say("  %s: %s", name, size(peak))
+	rig.Check(err)
 	t.report.bound(fmt.Sprintf("`%s`, %s: %s", t.name, t.description, name), size(peak), tenantMemory)
 }
 

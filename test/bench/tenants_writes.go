@@ -55,11 +55,12 @@ func largeAnnotations(t *tenantsRun) {
 }
 
 func manyLabels(t *tenantsRun) {
+	// They are as long as labels may be. Many more short ones would keep kube-apiserver busy for minutes.
 	labels := map[string]string{}
-	for number := range 20_000 {
-		labels[fmt.Sprint("k", number)] = "v"
+	for number := range 1000 {
+		labels[padded("prefix", 253)+"/"+padded(number, 63)] = padded(number, 63)
 	}
-	t.storeUnread(300, func(object *corev1.ConfigMap) { object.Labels = labels })
+	t.storeUnread(1000, func(object *corev1.ConfigMap) { object.Labels = labels })
 }
 
 // storeUnread has a tenant create ConfigMaps that no definition reads, and waits until the server has seen them.
