@@ -19,10 +19,10 @@ type Budget struct {
 	Requests int64
 }
 
-// New divides a limit in bytes. perNamespace is one namespace's most of Objects.
+// New divides a limit in bytes. perNamespace is one namespace's most of Objects, up to half of it.
 func New(limit, perNamespace int64) Budget {
 	return Budget{
-		Objects:  NewLedger(Limits{Server: limit / 4, Namespace: perNamespace}),
+		Objects:  NewLedger(Limits{Server: limit / 4, Namespace: min(perNamespace, limit/8)}),
 		Metadata: NewLedger(Limits{Server: limit / 32, Namespace: metadataPerNamespace}),
 		Requests: limit / 4,
 	}

@@ -4,20 +4,9 @@ package budget
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"sync"
-
-	"k8s.io/apimachinery/pkg/api/resource"
 )
-
-// ErrNoRoom is in every refusal. Stored statuses are recognized by its text.
-var ErrNoRoom = errors.New("there is no room for it in the server's memory")
-
-// Limits are in bytes.
-type Limits struct{ Server, Namespace int64 }
 
 // Cost is the memory that something takes.
 type Cost struct {
@@ -45,10 +34,11 @@ func (c Cost) Total() int64 {
 type Ledger struct {
 	limits Limits
 
-	mu         sync.Mutex
-	total      int64
-	namespaces map[string]int64
-	holders    map[uint64]int // by Part.ID
+	mu sync.Mutex
+	// inLarge sums the namespaces that are large.
+	total, inLarge int64
+	namespaces     map[string]int64
+	holders        map[uint64]int // by Part.ID
 	// waiting numbers the holds that were refused, in the order of their first refusal.
 	waiting  map[*Hold]int
 	refusals int
@@ -81,52 +71,34 @@ func (l *Ledger) Usage() (held, limit int64, waiting int) {
 	return l.total, l.limits.Server, len(l.waiting)
 }
 
-// refusal decides whether the ledger may grow to these figures. Large namespaces stop before small ones, and new work before
-// changes to what is served, so that whoever fills the ledger leaves room for the others. The empty namespace is the
-// administrator's, and what it serves is never refused.
-func (l Limits) refusal(namespace string, inNamespace, inAll int64, isNew bool) error {
-	isTenant := namespace != ""
-	isLarge := isTenant && inNamespace > l.Server/256
-	namespaceCeiling, sixteenths := l.Namespace, int64(16)
-	switch {
-	case !isTenant && !isNew:
-		return nil
-	case isLarge && isNew:
-		sixteenths = 12
-	case isLarge:
-		sixteenths = 13
-	case isNew:
-		sixteenths = 15
-	}
-	if !isNew {
-		namespaceCeiling += l.Namespace / 8
-	}
-	switch {
-	case isTenant && inNamespace > namespaceCeiling:
-		return fmt.Errorf("%w: the namespace %s may take %s; delete what it does not need, or make that smaller",
-			ErrNoRoom, namespace, resource.NewQuantity(l.Namespace, resource.BinarySI))
-	case inAll > l.Server/16*sixteenths:
-		return fmt.Errorf("%w: all namespaces together have filled its budget; ask an administrator to raise the memory limit", ErrNoRoom)
-	}
-	return nil
+func (l *Ledger) demandOf(h *Hold) demand {
+	return demand{h.namespace, l.namespaces[h.namespace], l.inLarge, l.total, h.isNew, l.loaded}
 }
 
 // Retry tells the holds for which there is room now to ask again, those that have waited longest first.
 func (l *Ledger) Retry() {
+	type candidate struct {
+		demand
+		retry  func() bool
+		wanted int64
+		order  int
+	}
+	var candidates []candidate
 	l.mu.Lock()
-	waiting := slices.SortedFunc(maps.Keys(l.waiting), func(a, b *Hold) int { return cmp.Compare(l.waiting[a], l.waiting[b]) })
-	total, namespaces := l.total, maps.Clone(l.namespaces)
-	wanted := make([]int64, len(waiting))
-	for i, h := range waiting {
-		wanted[i] = h.wanted
+	for h, order := range l.waiting {
+		if d := l.demandOf(h).plus(h.wanted, h.wanted); l.limits.fits(d) {
+			candidates = append(candidates, candidate{d, h.retry, h.wanted, order})
+		}
 	}
 	l.mu.Unlock()
+	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.order, b.order) })
 
 	// Asking again can be costly, so the same room is not offered twice.
-	for i, h := range waiting {
-		if l.limits.refusal(h.namespace, namespaces[h.namespace]+wanted[i], total+wanted[i], true) == nil && h.retry() {
-			total += wanted[i]
-			namespaces[h.namespace] += wanted[i]
+	offered, offeredTo := int64(0), map[string]int64{}
+	for _, c := range candidates {
+		if l.limits.fits(c.plus(offeredTo[c.namespace], offered)) && c.retry() {
+			offered += c.wanted
+			offeredTo[c.namespace] += c.wanted
 		}
 	}
 }
@@ -144,7 +116,15 @@ func (l *Ledger) count(namespace string, cost Cost, sign int) {
 			l.total += int64(sign) * part.Bytes
 		}
 	}
-	if l.namespaces[namespace] += int64(sign) * cost.Total(); l.namespaces[namespace] == 0 {
+	before := l.namespaces[namespace]
+	after := before + int64(sign)*cost.Total()
+	if l.namespaces[namespace] = after; after == 0 {
 		delete(l.namespaces, namespace)
+	}
+	if l.limits.isLarge(namespace, before) {
+		l.inLarge -= before
+	}
+	if l.limits.isLarge(namespace, after) {
+		l.inLarge += after
 	}
 }

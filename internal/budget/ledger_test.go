@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +11,9 @@ import (
 func TestRefusal(t *testing.T) {
 	const small, large, isNew, isServed = 100, 101, true, false
 	limits := Limits{Server: 25_600, Namespace: 8000}
+	loaded := func(namespace string, inNamespace, inAll int64, isNew bool) demand {
+		return demand{namespace, inNamespace, inAll, inAll, isNew, true}
+	}
 	for name, tc := range map[string]struct {
 		namespace   string
 		inNamespace int64
@@ -22,13 +26,13 @@ func TestRefusal(t *testing.T) {
 		"growth in a small namespace":   {"team", small, isServed, 25_600},
 		"an administrator's new work":   {"", 20_000, isNew, 24_000},
 	} {
-		require.NoError(t, limits.refusal(tc.namespace, tc.inNamespace, tc.mostInAll, tc.isNew), name)
-		require.ErrorIs(t, limits.refusal(tc.namespace, tc.inNamespace, tc.mostInAll+1, tc.isNew), ErrNoRoom, name)
+		require.NoError(t, limits.refusal(loaded(tc.namespace, tc.inNamespace, tc.mostInAll, tc.isNew)), name)
+		require.ErrorIs(t, limits.refusal(loaded(tc.namespace, tc.inNamespace, tc.mostInAll+1, tc.isNew)), ErrNoRoom, name)
 	}
-	require.NoError(t, limits.refusal("", 1<<40, 1<<40, isServed))
+	require.NoError(t, limits.refusal(loaded("", 1<<40, 1<<40, isServed)))
 	for most, isNew := range map[int64]bool{8000: isNew, 9000: isServed} {
-		require.NoError(t, limits.refusal("team", most, most, isNew))
-		require.ErrorContains(t, limits.refusal("team", most+1, most+1, isNew), "the namespace team may take 8000")
+		require.NoError(t, limits.refusal(loaded("team", most, most, isNew)))
+		require.ErrorContains(t, limits.refusal(loaded("team", most+1, most+1, isNew)), "the namespace team may take 8000")
 	}
 }
 
@@ -66,4 +70,24 @@ func TestRoomIsOfferedOnceToWhoeverWaitedLongest(t *testing.T) {
 	served.Release()
 	l.Retry()
 	assert.Equal(t, []string{"first"}, offered)
+}
+
+func TestWhatWasServedFitsAfterAStartInAnyOrder(t *testing.T) {
+	l := NewLedger(Limits{Server: 25_600, Namespace: 25_600})
+	for i := range 40 {
+		require.NoError(t, l.NewHold(fmt.Sprint("small-", i), nil).Set(Cost{Bytes: 100}, true))
+	}
+	require.NoError(t, l.NewHold("large", nil).Set(Cost{Bytes: 20_800}, true))
+	require.ErrorIs(t, l.NewHold("large", nil).Set(Cost{Bytes: 1}, true), ErrNoRoom)
+	require.NoError(t, l.NewHold("last", nil).Set(Cost{Bytes: 100}, true))
+}
+
+func TestGrowthThatWasRefusedCanBeUndone(t *testing.T) {
+	l := NewLedger(Limits{Server: 1 << 20, Namespace: 800})
+	l.SetLoaded()
+	h := l.NewHold("team", nil)
+	require.NoError(t, h.Set(Cost{Bytes: 800}, true))
+	require.NoError(t, h.Set(Cost{Bytes: 900}, false))
+	require.ErrorIs(t, h.Set(Cost{Bytes: 901}, false), ErrNoRoom)
+	require.NoError(t, h.Set(Cost{Bytes: 900}, true))
 }

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"regexp"
 	"strings"
 	"unsafe"
 )
@@ -35,8 +36,8 @@ func MapMemory(entries map[string]string) (bytes int) {
 	return bytes
 }
 
-// Weight bounds how many values v would have if all its strings were parsed as files, aliases
-// aside. The time and the memory that a merge takes follow that, and not the bytes.
+// Weight bounds how many values v would have if all its strings were parsed as files.
+// The time and the memory that a merge takes follow that, and not the bytes.
 func (v *Value) Weight() int {
 	weight := 1 + TextWeight(v.text)
 	for _, member := range v.Members() {
@@ -48,13 +49,20 @@ func (v *Value) Weight() int {
 	return weight
 }
 
-// TextWeight is Weight for a file. In every format, a value needs one of these marks.
+// TextWeight is Weight for a file. In every format, a value needs one of these marks, or an escape for one.
 func TextWeight(text string) (weight int) {
 	if len(text) < 64 {
 		return len(text) / 16
 	}
-	for _, mark := range []string{"\n", ",", ":", "- ", "? ", "[", "{", "."} {
+	for _, mark := range []string{"\n", "\r", ",", ":", "-", "?", "[", "{", ".", `\`} {
 		weight += strings.Count(text, mark)
+	}
+	// A few YAML aliases can stand for as many values as a merge may open.
+	const aliases = 50_000
+	if strings.Contains(text, "*") && anchor.MatchString(text) {
+		weight += aliases
 	}
 	return weight
 }
+
+var anchor = regexp.MustCompile(`&[^&\s]`)

@@ -34,6 +34,7 @@ type definition struct {
 	key         Key
 	virtualKind schema.GroupKind
 	virtualName string
+	tenant      string
 	// spec is written under the lock of inputs too.
 	spec    *resolve.Definition
 	deleted bool

@@ -38,9 +38,15 @@ const (
 	sweepInterval  = 10 * time.Second
 )
 
+// payloads is what the engine needs of any cluster's stored objects.
+type payloads interface {
+	resolve.Stored
+	Vouch(kind input.Kind, meta *input.Meta)
+}
+
 // Sources gives the engine stored objects; *source.Cache documents the methods.
 type Sources interface {
-	resolve.Stored
+	payloads
 	SyncState() informer.SyncState
 	Resource(resource schema.GroupResource) (input.Kind, bool, error)
 	Retain(used sets.Set[source.Ref])

@@ -59,7 +59,7 @@ func NewFeed(e *Engine, sources *source.Cache, stored client.KubemirageV1alpha1I
 	f.namespaces = informer.New(namespaces)
 
 	define := func(spec *resolve.Definition, object metav1.Object) {
-		spec.Refusal = object.GetAnnotations()[annotationRefusal]
+		spec.Refusal = object.GetAnnotations()[input.AnnotationRefusal]
 		e.SetDefinition(spec)
 		e.SetDebug(KeyOf(spec), object.GetAnnotations()[v1alpha1.AnnotationDebug] == "true")
 	}
@@ -79,7 +79,8 @@ func (f *Feed) Run(ctx context.Context) {
 	f.remotes.ctx = ctx
 	defer f.remotes.running.Wait()
 	f.sources.Run(ctx, f.engine.SourceChanged,
-		f.namespaces.Run, f.Projections.Run, f.ClusterProjections.Run, f.Shares.Run, f.SourceClusters.Run, f.engine.Run, f.offerRoom)
+		f.namespaces.Run, f.Projections.Run, f.ClusterProjections.Run, f.Shares.Run, f.SourceClusters.Run, f.engine.Run,
+		f.offerRoom(f.memory.Objects), f.offerRoom(f.memory.Metadata))
 }
 
 // Keys names every object of the four kinds.

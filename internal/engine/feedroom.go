@@ -13,27 +13,23 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/informer"
+	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-const (
-	// annotationRefusal says why the feed holds only a stub of an object. It is never stored: a write to a status ignores metadata.
-	annotationRefusal = "refusal"
-	retryInterval     = time.Second
-)
+const retryInterval = time.Second
 
-// offerRoom lets what was refused ask again, whenever there is room for it.
-func (f *Feed) offerRoom(ctx context.Context) {
-	wait.UntilWithContext(ctx, func(context.Context) {
-		isLoaded := f.memory.Objects.IsLoaded() || f.engine.Loaded()
-		for _, ledger := range []*budget.Ledger{f.memory.Objects, f.memory.Metadata} {
-			if isLoaded {
+// offerRoom lets what a ledger has refused ask again, whenever there is room for it.
+func (f *Feed) offerRoom(ledger *budget.Ledger) func(context.Context) {
+	return func(ctx context.Context) {
+		wait.UntilWithContext(ctx, func(context.Context) {
+			if !ledger.IsLoaded() && f.engine.Loaded() {
 				ledger.SetLoaded()
 			}
 			ledger.Retry()
-		}
-	}, retryInterval)
+		}, retryInterval)
+	}
 }
 
 // trim drops the metadata that the server does not read, such as the last applied configuration.
@@ -46,7 +42,7 @@ func trim(object *metav1.ObjectMeta) {
 }
 
 func sameSpec(a, b metav1.Object) bool {
-	return a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration() && a.GetAnnotations()[annotationRefusal] == b.GetAnnotations()[annotationRefusal]
+	return a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration() && a.GetAnnotations()[input.AnnotationRefusal] == b.GetAnnotations()[input.AnnotationRefusal]
 }
 
 // reduceProjection keeps the spec that the engine already has, so that a write to the status does not double it.
@@ -82,7 +78,7 @@ func (f *Feed) projectionRoom() *informer.Room[v1alpha1.Projection] {
 			// It still claims its name, and keeps its copy.
 			d := resolve.FromProjection(p)
 			p.Spec = v1alpha1.ProjectionSpec{Virtual: &v1alpha1.Virtual{Group: d.VirtualKind.Group, Kind: d.VirtualKind.Kind, Name: d.VirtualName}, Copy: p.Spec.Copy}
-			metav1.SetMetaDataAnnotation(&p.ObjectMeta, annotationRefusal, refusal.Error())
+			metav1.SetMetaDataAnnotation(&p.ObjectMeta, input.AnnotationRefusal, refusal.Error())
 			return p
 		},
 		Veto: f.storedRefusal,
@@ -111,7 +107,7 @@ func (f *Feed) shareRoom() *informer.Room[v1alpha1.Share] {
 		},
 		Stub: func(share *v1alpha1.Share, refusal error) *v1alpha1.Share {
 			share.Spec = v1alpha1.ShareSpec{Source: share.Spec.Source}
-			metav1.SetMetaDataAnnotation(&share.ObjectMeta, annotationRefusal, refusal.Error())
+			metav1.SetMetaDataAnnotation(&share.ObjectMeta, input.AnnotationRefusal, refusal.Error())
 			return share
 		},
 	}

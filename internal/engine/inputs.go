@@ -50,6 +50,7 @@ type servedKind struct {
 // RemoteSources gives the engine another cluster's objects; *source.Remote documents the methods.
 type RemoteSources interface {
 	resolve.Remote
+	payloads
 	Health() source.Health
 	Retain(used sets.Set[source.Ref])
 }

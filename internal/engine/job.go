@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"math"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -23,8 +25,9 @@ type job struct {
 	spec       *resolve.Definition
 	revision   int
 	pool       *pool
-	// isShared is true for a ClusterProjection's own job, which reads no tenant's input.
+	// isShared is true for a ClusterProjection's own job, which reads no target namespace's own input.
 	isShared bool
+	tenant   string
 	// refusal is set for a Projection that is not worth resolving, since its namespace has too many.
 	refusal *resolve.Failure
 	debug   bool
@@ -43,8 +46,9 @@ type job struct {
 type task struct {
 	namespace *input.Namespace
 	// holder is the definition that holds the name there, or nil if the job's definition does not target the namespace.
-	holder     *resolve.Definition
-	resolution *resolution
+	holder       *resolve.Definition
+	resolution   *resolution
+	waitingSince time.Time
 	// isHandedOver says that it is left to the namespace's lane.
 	isHandedOver bool
 }
@@ -58,7 +62,7 @@ func (s *state) startJob(p *pool, lane string) *job {
 		return nil
 	}
 	d := w.definition
-	j := &job{work: w, definition: d, spec: d.spec, revision: d.revision, pool: p, isShared: w.namespace == "", debug: d.debug, dirty: w.dirty}
+	j := &job{work: w, definition: d, spec: d.spec, revision: d.revision, pool: p, isShared: w.namespace == "", tenant: w.tenant(), debug: d.debug, dirty: w.dirty}
 	if d.quota.exceeds == countLimit {
 		j.refusal = s.limits.failure(countLimit)
 	}
@@ -69,6 +73,9 @@ func (s *state) startJob(p *pool, lane string) *job {
 		}
 		// Two jobs must never have one namespace at once.
 		t := task{namespace: namespace, isHandedOver: j.isShared && d.handedOver[namespace.Name] != nil}
+		if len(d.waits.pending) > 0 {
+			t.waitingSince = d.waitingSince(namespace.Name)
+		}
 		if winner := competing.winner(namespace); winner == d || !d.deleted && winner != nil && d.spec.Targets(namespace) {
 			t.holder = winner.spec
 		}
@@ -102,7 +109,7 @@ func (j *job) addAudience(add func(*input.Namespace), namespaces *namespaceTable
 		switch namespace := namespaces.byName[member.Name]; {
 		case j.dirty.Has(member.Name):
 		case staysTogether:
-			j.common = &task{namespace: namespace, holder: j.spec}
+			j.common = &task{namespace: namespace, holder: j.spec, waitingSince: j.definition.waitingSince(member.Name)}
 			return
 		default:
 			add(namespace)
@@ -131,7 +138,8 @@ type runner struct {
 	recorder *recorder
 
 	distinct map[resolution]*resolution
-	// bytes is the memory of the distinct results.
+	// bytes is the memory of the results that differ from the first.
+	first  *resolve.Result
 	bytes  int
 	lostTo map[*resolve.Definition]*resolve.Outcome
 	// sameEverywhere is set for a definition that gives the same in every namespace.
@@ -141,7 +149,7 @@ type runner struct {
 func (j *runner) runTask(t *task) {
 	var r resolution
 	switch {
-	case t.holder == nil || t.isHandedOver:
+	case t.holder == nil || t.isHandedOver || j.isTooHeavy:
 		return
 	case t.holder != j.spec:
 		if j.lostTo[t.holder] == nil {
@@ -157,15 +165,16 @@ func (j *runner) runTask(t *task) {
 		t.isHandedOver = true
 		return
 	default:
-		if r = j.resolve(t.namespace); j.recorder.gaveUp {
-			t.isHandedOver, j.isTooHeavy = j.isShared, !j.isShared
+		if r = j.resolve(t); j.recorder.gaveUp() {
+			t.isHandedOver, j.isTooHeavy = j.recorder.metTarget, j.recorder.weightLeft < 0
 			return
 		}
 	}
 	if j.distinct[r] == nil {
-		if j.distinct[r] = new(r); r.result() != nil {
+		if j.first = cmp.Or(j.first, r.result()); r.result() != nil && r.result() != j.first {
 			j.bytes += r.result().Memory
 		}
+		j.distinct[r] = new(r)
 	}
 	t.resolution = j.distinct[r]
 	if t.holder == j.spec && j.recorder.target == "" && !j.mayBeOnALoop(r.dependencies) {
@@ -187,8 +196,8 @@ func (j *job) mayBeOnALoop(set *dependencySet) bool {
 	return slices.ContainsFunc(set.list, change{inputKind: claimsOf(j.spec.VirtualKind), name: j.spec.VirtualName}.affects)
 }
 
-func (j *runner) resolve(namespace *input.Namespace) (r resolution) {
-	rec := j.recorder
+func (j *runner) resolve(t *task) (r resolution) {
+	rec, namespace := j.recorder, t.namespace
 	// Every replica would meet the same input again after a restart, so one definition must not end the process.
 	defer func() {
 		if recover() != nil {
@@ -202,11 +211,12 @@ func (j *runner) resolve(namespace *input.Namespace) (r resolution) {
 	if j.spec.UsesTarget() {
 		rec.target = namespace.Name
 	}
-	rec.clusterIsLate, rec.gaveUp, rec.avoidsTarget = false, false, j.isShared
-	if !j.isShared {
-		if rec.weightLeft = j.pool.maxWeight; !rec.weigh(j.spec.Weight()) {
-			return r
-		}
+	rec.attempt = attempt{spec: j.spec, avoidsTarget: j.isShared, weightLeft: math.MaxInt, waitingSince: t.waitingSince}
+	if j.tenant != "" {
+		rec.weightLeft = j.pool.maxWeight
+	}
+	if !rec.weigh(j.spec.Weight()) {
+		return r
 	}
 	outcome, err := j.resolver.Resolve(j.spec, namespace, rec)
 	return resolution{outcome: outcome, dependencies: rec.finish(), pending: err != nil, clusterIsLate: rec.clusterIsLate}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"github.com/kubemirage/kubemirage/internal/budget"
@@ -19,69 +18,73 @@ const (
 // charge is a resolution's room in the budget. One that is pending shares that of the last, whose outcome it keeps.
 type charge struct {
 	hold *budget.Hold
-	// payer is the namespace, or empty for what namespaces share.
+	// payer is the namespace, or empty for the administrator.
 	payer string
 	// users counts the namespaces whose resolution has it.
 	users int
 }
 
 func (c *charge) count(more int) {
-	if c == nil {
-		return
+	if c != nil {
+		c.users += more
+		c.releaseIfUnused()
 	}
-	if c.users += more; c.users == 0 {
+}
+
+func (c *charge) releaseIfUnused() {
+	if c != nil && c.users == 0 {
 		c.hold.Release()
 	}
 }
 
-// admit charges a new resolution, or returns the failure that takes its place.
+// admit charges a new resolution, or returns the failure that takes its place. The last result then
+// goes uncharged for as long as its removal takes.
 func (p *publisher) admit(r, last *resolution) *resolution {
 	cost := budget.Cost{Bytes: int64(dependencyMemory * len(r.dependencies.list)), Shared: r.outcome.Parts()}
 	if r.result() == nil && cost.Total() <= freeFailure {
 		return r
 	}
-	payer := p.work.namespace
+	payer := p.tenant
 	if payer != "" && last != nil && last.charge != nil && last.charge.payer == payer {
 		// The ledger then sees a replacement, which it never refuses unless it is larger.
 		r.charge = last.charge
 	} else {
-		r.charge = p.state.newCharge(p.definition, payer)
+		r.charge = p.state.newCharge(p.work)
 	}
-	err := r.charge.hold.Set(cost, last.result() == nil)
+	err := r.charge.hold.Set(cost, last.result() == nil && (!p.isShared || p.definition.resolutions.common.result() == nil))
 	if err == nil {
 		return r
 	}
 	failure := &resolve.Failure{Reason: v1alpha1.ReasonLimitExceeded, Message: "the result: " + err.Error()}
-	return &resolution{outcome: &resolve.Outcome{Failure: failure}, dependencies: r.dependencies.withoutPayloads(), charge: r.charge}
+	return &resolution{outcome: &resolve.Outcome{Failure: failure}, dependencies: r.dependencies.firstFew(), charge: r.charge}
 }
 
 // release gives back the room of the resolutions that were admitted and then not stored.
 func (p *publisher) release() {
 	for _, r := range p.admitted {
-		r.charge.count(0)
+		r.charge.releaseIfUnused()
 	}
 }
 
-func (s *state) newCharge(d *definition, payer string) *charge {
+func (s *state) newCharge(w *work) *charge {
+	d, namespace, payer := w.definition, w.namespace, w.tenant()
 	return &charge{payer: payer, hold: s.memory.NewHold(payer, func() bool {
 		s.Lock()
 		defer s.Unlock()
-		if payer == "" {
+		if namespace == "" {
 			s.scheduler.markAllDirty(d, time.Now())
 		} else {
-			s.scheduler.markDirty(d, payer)
+			s.scheduler.markDirty(d, namespace)
 		}
 		return true
 	})}
 }
 
-// withoutPayloads keeps a few of the other dependencies, so that an edit which makes a refused result smaller is seen.
-func (s *dependencySet) withoutPayloads() *dependencySet {
+// firstFew is as much as a refusal keeps uncharged. For most definitions that is all, so an edit that makes the result smaller is seen.
+func (s *dependencySet) firstFew() *dependencySet {
 	r := &recorder{}
-	for _, dep := range slices.DeleteFunc(slices.Clone(s.list), func(dep dependency) bool { return dep.payload }) {
-		if len(r.asked) < freeFailure/dependencyMemory {
-			r.record(dep)
-		}
+	for _, dep := range s.list[:min(len(s.list), freeFailure/dependencyMemory)] {
+		r.record(dep)
 	}
 	return r.finish()
 }

@@ -24,6 +24,9 @@ func (s *state) stage(j *job) *store.Table {
 		if j.isTooHeavy {
 			w.pool = j.pool.next
 		}
+		if j.isShared {
+			s.scheduler.markAllDirty(d, w.runningSince)
+		}
 		s.scheduler.enqueue(w, w.runningSince)
 		return nil
 	}

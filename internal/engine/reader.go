@@ -90,7 +90,7 @@ func (r *Reader) explain(held holding) (explanation *virtual.Explanation, err er
 			if rec.weightLeft = p.maxWeight; rec.weigh(held.spec.Weight()) {
 				explanation, err = r.resolver.Explain(held.spec, held.target, rec)
 			}
-			isTooHeavy = rec.gaveUp
+			isTooHeavy = rec.gaveUp()
 		}()
 	}
 	return explanation, err

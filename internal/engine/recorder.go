@@ -21,12 +21,7 @@ type recorder struct {
 	inputs *inputs
 	// target is the namespace that is recorded as inTarget, if any.
 	target string
-	// clusterIsLate is for the field of that name in resolution.
-	clusterIsLate bool
-	// A resolution gives up if it reads more than weightLeft, or with avoidsTarget, any input of the target
-	// namespace's own. It then gets no more payloads or claims, and its outcome means nothing.
-	weightLeft           int
-	avoidsTarget, gaveUp bool
+	attempt
 
 	asked     []dependency
 	signature []byte
@@ -34,22 +29,9 @@ type recorder struct {
 }
 
 func newRecorder(in *inputs) *recorder {
-	r := &recorder{inputs: in, weightLeft: math.MaxInt}
+	r := &recorder{inputs: in, attempt: attempt{weightLeft: math.MaxInt}}
 	r.clusterRecorder = clusterRecorder{parent: r, sources: in.sources}
 	return r
-}
-
-// weigh returns false once the resolution has given up.
-func (r *recorder) weigh(weight int) bool {
-	r.weightLeft -= weight
-	r.gaveUp = r.gaveUp || r.weightLeft < 0
-	return !r.gaveUp
-}
-
-// enter is weigh for an input that belongs to a namespace.
-func (r *recorder) enter(namespace string, weight int) bool {
-	r.gaveUp = r.gaveUp || r.avoidsTarget && namespace != "" && namespace == r.target
-	return r.weigh(weight)
 }
 
 func (r *recorder) record(dep dependency) {
@@ -116,7 +98,7 @@ func (r *recorder) Claims(kind schema.GroupKind, namespace, name string) []resol
 	r.record(dependency{inputKind: allNamespaces, objectKey: objectKey{namespace: namespace}})
 	claims := r.inputs.winners(kind, namespace, name)
 	for _, claim := range claims {
-		if !r.enter(claim.Definition.Namespace, claim.Definition.Weight()) {
+		if !r.enter(claim.Definition.Tenant(), r.target) || !r.weigh(claim.Definition.Weight()) {
 			return nil
 		}
 	}
@@ -143,7 +125,7 @@ func (r *recorder) Clusters(pattern string) (found []*resolve.Cluster) {
 type clusterRecorder struct {
 	parent  *recorder
 	cluster string
-	sources resolve.Stored
+	sources payloads
 }
 
 func (c clusterRecorder) Kind(kind schema.GroupVersionKind) (input.Kind, error) {
@@ -167,10 +149,16 @@ func (c clusterRecorder) Find(kind input.Kind, query input.Query) ([]*input.Meta
 
 func (c clusterRecorder) Object(kind input.Kind, meta *input.Meta) (*input.Object, error) {
 	c.parent.record(dependency{inputKind: objectsOf(c.cluster, kind.GroupKind()), objectKey: objectKey{meta.Namespace, meta.Name}, version: kind.Version, payload: true})
-	if !c.parent.enter(meta.Namespace, 0) {
+	if !c.parent.enter(meta.Namespace, c.parent.target) {
 		return nil, input.ErrPending
 	}
 	object, err := c.sources.Object(kind, meta)
+	if c.parent.vouchesFor(meta.Namespace) {
+		c.sources.Vouch(kind, meta)
+	}
+	if superseded, ok := errors.AsType[*input.SupersededError](err); ok && c.parent.accepts(superseded) {
+		object, err = superseded.Object, nil
+	}
 	if object != nil && !c.parent.weigh(object.Weight) {
 		return nil, input.ErrPending
 	}

@@ -80,15 +80,13 @@ func (rs *resolutions) assign(common *resolution, assignments []assignment) map[
 	defer rs.mu.Unlock()
 	var leaving, joining []*input.Namespace
 	uses := map[*resolution]int{rs.common: -rs.audience.Len()}
-	remaining := rs.audience.Len()
 	for _, a := range assignments {
 		if last := rs.others[a.namespace.Name]; last != nil {
 			uses[last]--
-		} else if rs.audience.Find(a.namespace.Name) != nil {
-			remaining--
 		}
 	}
-	if rival, count := mostFrequent(assignments); count > remaining && rival != common {
+	// An audience that is getting a new resolution stays, since the store is told of it as a whole.
+	if rival, remaining := rs.rival(assignments); rival != nil && common == rs.common {
 		// Assignments are written after this, and so replace it.
 		for _, member := range rs.audience.Namespaces() {
 			rs.setOther(member.Name, common)
@@ -139,16 +137,23 @@ func (rs *resolutions) setOther(namespace string, r *resolution) {
 	}
 }
 
-// mostFrequent counts only the assignments that may join.
-func mostFrequent(assignments []assignment) (most *resolution, count int) {
+// rival returns a resolution that assignments give to more namespaces than they leave of the audience, or nil.
+func (rs *resolutions) rival(assignments []assignment) (most *resolution, remaining int) {
 	counts := map[*resolution]int{}
+	remaining = rs.audience.Len()
 	for _, a := range assignments {
+		if rs.audience.Find(a.namespace.Name) != nil {
+			remaining--
+		}
 		if !a.mayJoin {
 			continue
 		}
-		if counts[a.resolution]++; counts[a.resolution] > count {
-			most, count = a.resolution, count+1
+		if counts[a.resolution]++; counts[a.resolution] > counts[most] {
+			most = a.resolution
 		}
 	}
-	return most, count
+	if most == rs.common || counts[most] <= remaining {
+		return nil, remaining
+	}
+	return most, remaining
 }

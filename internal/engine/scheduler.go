@@ -65,7 +65,7 @@ func (s *scheduler) shutDown() {
 // work is what waits in a lane: a Projection, a ClusterProjection, or one namespace that a ClusterProjection has handed over.
 type work struct {
 	definition *definition
-	// namespace is the tenant's whose work it is. It is empty for a ClusterProjection's own.
+	// namespace is the only one that it is for. It is empty for a ClusterProjection's own work.
 	namespace string
 	// isFirst says that the namespace was handed over before the present spec was resolved there.
 	isFirst bool
@@ -91,7 +91,10 @@ func (w *work) since() time.Time {
 
 func (w *work) isOverdue() bool { return time.Since(w.since()) > tenantPatience }
 
-func (w *work) lane() string { return cmp.Or(w.namespace, "/"+w.definition.key.Name) }
+// tenant is the namespace that waits and pays for the work. It is empty for the administrator.
+func (w *work) tenant() string { return cmp.Or(w.namespace, w.definition.tenant) }
+
+func (w *work) lane() string { return cmp.Or(w.tenant(), "/"+w.definition.key.Name) }
 
 // markDirty has a definition resolved again in some namespaces.
 func (s *scheduler) markDirty(d *definition, namespaces ...string) {
@@ -130,11 +133,8 @@ func (s *scheduler) handOver(d *definition, namespaces []string, since time.Time
 	for _, namespace := range namespaces {
 		own := d.handedOver[namespace]
 		if own == nil {
-			if d.handedOver == nil {
-				d.handedOver = map[string]*work{}
-			}
 			own = &work{definition: d, namespace: namespace}
-			d.handedOver[namespace] = own
+			d.handedOver = with(d.handedOver, namespace, own)
 		}
 		if !own.isQueued() && len(namespaces) >= bulkFrom {
 			own.pool = s.bulk

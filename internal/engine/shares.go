@@ -69,7 +69,7 @@ func (r *Results) CheckShare(share *v1alpha1.Share) (*resolve.Failure, error) {
 	if !r.inputs.listed.Load() {
 		return nil, input.ErrPending
 	}
-	if refusal := share.Annotations[annotationRefusal]; refusal != "" {
+	if refusal := share.Annotations[input.AnnotationRefusal]; refusal != "" {
 		return &resolve.Failure{Reason: v1alpha1.ReasonLimitExceeded, Message: refusal}, nil
 	}
 	resource := sharedResource(share)

@@ -34,8 +34,10 @@ type memorySources struct {
 	// asked counts the requests for each payload.
 	asked map[objectKey]int
 	// slow makes each request for a payload take that long, as a costly merge would.
-	slow     map[objectKey]time.Duration
-	retained sets.Set[source.Ref]
+	slow map[objectKey]time.Duration
+	// superseded, if set, has the last state of each payload that had been fetched.
+	superseded map[objectKey]*input.SupersededError
+	retained   sets.Set[source.Ref]
 }
 
 func newMemorySources(objects map[objectKey]*input.Object, hasWidgets bool, fetchTime time.Duration) *memorySources {
@@ -51,6 +53,9 @@ func (s *memorySources) set(key objectKey, object *input.Object) {
 	s.mu.Lock()
 	if before := s.objects[key]; before != nil {
 		change.Before = before.Meta
+		if arrival, started := s.arrivals[before]; started && s.superseded != nil && !arrival.After(time.Now()) {
+			s.superseded[key] = &input.SupersededError{Object: before, CurrentUntil: time.Now(), Cause: input.ErrPending}
+		}
 		delete(s.arrivals, before)
 	}
 	if delete(s.objects, key); object != nil {
@@ -165,6 +170,8 @@ func (s *memorySources) Object(kind input.Kind, meta *input.Meta) (*input.Object
 		return object, nil
 	case s.fetchTime-left > 5*time.Second:
 		return nil, input.ErrSlow
+	case s.superseded[key] != nil:
+		return nil, s.superseded[key]
 	}
 	return nil, input.ErrPending
 }
@@ -174,3 +181,5 @@ func (s *memorySources) Retain(used sets.Set[source.Ref]) {
 	defer s.mu.Unlock()
 	s.retained = used
 }
+
+func (*memorySources) Vouch(input.Kind, *input.Meta) {}

@@ -41,7 +41,7 @@ func newState(in *inputs, limits Limits, memory *budget.Ledger) *state {
 }
 
 func (s *state) addDefinition(spec *resolve.Definition) {
-	d := &definition{key: KeyOf(spec), virtualKind: spec.VirtualKind, virtualName: spec.VirtualName, spec: spec, loading: !s.inputs.listed.Load()}
+	d := &definition{key: KeyOf(spec), virtualKind: spec.VirtualKind, virtualName: spec.VirtualName, tenant: spec.Tenant(), spec: spec, loading: !s.inputs.listed.Load()}
 	d.work = work{definition: d, namespace: spec.Namespace}
 	s.definitions[d.key] = d
 	s.inputs.write(func() { s.inputs.claims.add(d) })

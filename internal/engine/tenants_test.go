@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubemirage/kubemirage/internal/budget"
+	"github.com/kubemirage/kubemirage/internal/compat/translate"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/engine/store"
 	"github.com/kubemirage/kubemirage/internal/model/input"
@@ -121,4 +123,53 @@ func TestTheNewestResultsWithoutRoomFailAndTheRestStay(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAPushIsChargedToItsSourcesNamespace(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.memory.Namespace, c.honored = 16<<20, translate.Options{Tools: []string{"replicator"}, PushFrom: []string{"*"}}
+		r := c.start(roomy, 0)
+		r.memory.SetLoaded()
+		for _, namespace := range []string{"a", "pusher", "victim"} {
+			c.setNamespace(namespace, nil)
+		}
+		c.settle()
+		// JSON makes 4.8 MB of each.
+		for i := range 5 {
+			c.put(input.ConfigMaps, "pusher", fmt.Sprint("push-", i),
+				fmt.Sprintf(`{metadata: {annotations: {replicator.v1.mittwald.de/replicate-to: "a,victim"}}, data: {text: "%d%s"}}`, i, strings.Repeat("<", 800_000)))
+			c.settle()
+		}
+		assert.Equal(c.t, 2*2, r.Stats().Results[v1alpha1.ReasonLimitExceeded])
+		key := c.define("victim", "own", "sources: [{inline: {text: '"+strings.Repeat("<", 800_000)+"'}}]")
+		c.settle()
+		assert.Equal(c.t, []string{v1alpha1.ReasonServed}, c.reasons(r, key))
+	})
+}
+
+func TestSourcesThatAreEditedWithoutPauseDoNotFreezeTheirResult(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		const sources = 7
+		edit := func(i int) {
+			c.put(input.ConfigMaps, "team", fmt.Sprint("s", i%sources), fmt.Sprintf(`data: {s%d: "%d"}`, i%sources, i))
+		}
+		c.setNamespace("team", nil)
+		for i := range sources {
+			edit(i)
+		}
+		c.define("team", "app", "sources: [{selector: {}}]")
+		r := c.start(roomy, 150*time.Millisecond)
+		c.settle()
+		r.sources.mu.Lock()
+		r.sources.superseded = map[objectKey]*input.SupersededError{}
+		r.sources.mu.Unlock()
+		// Some source is always being fetched.
+		for i := sources; i < 100; i++ {
+			edit(i)
+			time.Sleep(100 * time.Millisecond)
+		}
+		shown, err := strconv.Atoi(c.data(r, "team", "app")["s0"])
+		require.NoError(c.t, err)
+		assert.Greater(c.t, shown, 85)
+	})
 }

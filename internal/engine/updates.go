@@ -22,7 +22,7 @@ func (e *Engine) SetDefinition(spec *resolve.Definition) {
 	case d == nil:
 		s.addDefinition(spec)
 	case d.spec.UID == spec.UID && d.spec.Generation == spec.Generation && d.spec.Refusal == spec.Refusal:
-	case d.spec.UID != spec.UID || d.virtualKind != spec.VirtualKind || d.virtualName != spec.VirtualName:
+	case d.spec.UID != spec.UID || d.virtualKind != spec.VirtualKind || d.virtualName != spec.VirtualName || d.tenant != spec.Tenant():
 		s.deleteDefinition(d)
 		s.addDefinition(spec)
 	default:

@@ -134,6 +134,9 @@ func (c *consent) hasEnded(in Inputs) bool {
 	if request.Target == nil {
 		return true
 	}
+	if request.HasStubShare(c.Namespace) {
+		return false
+	}
 	// An object that is absent has no annotations, so only a Share speaks for it.
 	endedIfAbsent := !request.AllowsKeys(&input.Meta{Namespace: c.Namespace, Name: c.Name}, c.Keys)
 	if c.Virtual || c.Cluster == "" && !endedIfAbsent {
@@ -163,5 +166,5 @@ func (c *consent) hasEnded(in Inputs) bool {
 	case len(found) == 0:
 		return endedIfAbsent
 	}
-	return !request.AllowsKeys(found[0], c.Keys)
+	return !found[0].IsStub && !request.AllowsKeys(found[0], c.Keys)
 }

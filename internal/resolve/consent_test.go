@@ -107,3 +107,27 @@ func TestOnlyWhatADefinitionNamesCanBeGone(t *testing.T) {
 		assert.Equal(t, []any{"SourceNotFound", want}, []any{failure.Reason, failure.SourceGone}, "%s: %s", source, failure.Message)
 	}
 }
+
+func TestWhatTheServerHasNoRoomForIsNotWithdrawn(t *testing.T) {
+	const annotation = "kubemirage.dev/share-with: team, kubemirage.dev/share-keys: '*'"
+	for about, stubbed := range map[string]func(c *cluster){
+		"the source's annotations": func(c *cluster) { c.Objects[0].Meta = c.Objects[0].Meta.Stub() },
+		"a Share": func(c *cluster) {
+			c.Objects[0].Meta.Annotations = nil
+			c.share("db", "{source: {resource: secrets}}")
+			c.Shares[0].Annotations = map[string]string{input.AnnotationRefusal: "no room"}
+		},
+	} {
+		reader := func() *cluster {
+			c := newCluster(t, "db", "team")
+			c.store(input.Secrets, "db", "login", "annotations: {"+annotation+"}", login)
+			c.project("team", "copy", "{sources: [{kind: Secret, namespace: db, name: login}]}")
+			return c
+		}
+		record, c := reader().recordOfLast(), reader()
+		stubbed(c)
+		assert.False(t, c.hasWithdrawn(record), about)
+		require.NotNil(t, c.last().Failure, about)
+		assert.False(t, c.last().Failure.SourceGone, about)
+	}
+}

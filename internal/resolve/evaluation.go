@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -159,7 +160,7 @@ func (e *evaluation) key() outcomeKey {
 			inputs = append(member.AppendIdentity(inputs), flag(member.isOwner))
 		}
 	}
-	key := outcomeKey{definition: e.Definition, kind: e.kind, stale: e.stale, inputs: string(e.used.appendIdentity(inputs))}
+	key := outcomeKey{definition: e.Definition, kind: e.kind, stale: e.stale, inputs: sha256.Sum256(e.used.appendIdentity(inputs))}
 	if e.plan.readsNamespace {
 		key.namespace = e.Namespace
 	}

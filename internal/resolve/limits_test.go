@@ -59,6 +59,14 @@ func TestLimits(t *testing.T) {
 			c.storeData("team", "large", "a", strings.Repeat("x", 1_000_000))
 			c.project("team", "app", "sources: ["+strings.Repeat("{name: large},", n)+"]")
 		}},
+		"listed keys": {33, "list too many keys", func(c *cluster, n int) {
+			var keys strings.Builder
+			for i := range 30_000 {
+				fmt.Fprint(&keys, i, ",")
+			}
+			c.store(input.Secrets, "team", "listing", "annotations: {kubemirage.dev/public-keys: '"+keys.String()+"'}", "")
+			c.project("team", "app", "sources: ["+strings.Repeat("{kind: Secret, name: listing},", n)+"]")
+		}},
 		"bytes out": {1 << 19, "larger than 1 MiB", func(c *cluster, n int) {
 			c.storeData("team", "half", "a", strings.Repeat("x", n))
 			c.project("team", "app", "sources: [{name: half}, {name: half, from: /data/a, into: /b}]")

@@ -24,6 +24,7 @@ type lookup struct {
 	virtual *kinds.Kind
 
 	matches []match
+	metStub bool
 }
 
 // match is an object that a source may read and that it asks for.
@@ -46,7 +47,10 @@ func (e *evaluation) lookUp(source *sourcePlan) (found, error) {
 	case err != nil || l == nil:
 		return found{}, err
 	case len(l.matches) == 0 && !source.Optional:
-		return found{}, l.notFound()
+		failure := l.notFound()
+		// What the server has had no room for may well share the source.
+		failure.SourceGone = !l.metStub && (!l.request.NeedsShare(l.query.Namespace) || !l.request.HasStubShare(l.query.Namespace))
+		return found{}, failure
 	case len(l.matches) > 1 && source.selector == nil:
 		return found{}, l.ambiguous(names(l.matches))
 	}
@@ -168,7 +172,7 @@ func (e *evaluation) read(object *input.Object, view *access.View) error {
 	}
 	if e.filterCost += view.FilterCost(); e.filterCost > maxFilterCost {
 		return e.failRoot(fail(v1alpha1.ReasonLimitExceeded,
-			"%s: the shares have too many globs for the number of keys that they filter; share keys by name, or with fewer globs", e.rootField()))
+			"%s: the shares list too many keys, or have too many globs for the number of keys that they filter; share fewer keys, and by name", e.rootField()))
 	}
 	return e.count(1, view.Size())
 }

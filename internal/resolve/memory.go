@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"bytes"
 	"encoding/json"
 	"hash/maphash"
 	"slices"
@@ -97,8 +96,7 @@ func (d *Definition) Weight() int { return d.weight }
 func inlineWeight(sources []v1alpha1.Source) (weight int) {
 	for i := range sources {
 		if inline := sources[i].Inline; inline != nil {
-			// A file within JSON has its line breaks escaped.
-			weight += document.NewBytes(inline.Raw).Weight() + bytes.Count(inline.Raw, []byte(`\n`))
+			weight += document.NewBytes(inline.Raw).Weight()
 		}
 	}
 	return weight

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -50,8 +51,9 @@ type outcomeKey struct {
 	kind       *kinds.Kind
 	// namespace is nil unless an expression reads it.
 	namespace *input.Namespace
-	inputs    string
-	stale     bool
+	// inputs is a hash, since a key lives as long as its outcome, and is charged to nobody.
+	inputs [sha256.Size]byte
+	stale  bool
 	// failure is set for a failure that came before any merging.
 	failure Failure
 }
@@ -93,7 +95,7 @@ func (r *Resolver) resolve(d *Definition, target *input.Namespace, in Inputs) (*
 	if root.outcome != nil && root.outcome.Failure == failure {
 		return root.outcome, root, nil
 	}
-	key := outcomeKey{definition: d, failure: *failure, stale: run.readStale, inputs: string(run.dependencies.appendIdentity(nil))}
+	key := outcomeKey{definition: d, failure: *failure, stale: run.readStale, inputs: sha256.Sum256(run.dependencies.appendIdentity(nil))}
 	return r.outcomes.Get(key, func() *Outcome {
 		return &Outcome{Failure: failure, StaleFailure: run.readStale, serial: input.NextSerial(), dependencies: run.dependencies}
 	}), root, nil

@@ -15,6 +15,7 @@ func (l *lookup) findStored() error {
 		return l.inputFailure(err)
 	}
 	return each(l.call, candidates, func(meta *input.Meta) error {
+		l.metStub = l.metStub || meta.IsStub
 		if l.skips(meta) || !l.request.Allows(meta) {
 			return nil
 		}

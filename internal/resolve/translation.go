@@ -48,3 +48,11 @@ func (d *Definition) SoleSource() (types.NamespacedName, bool) {
 	return types.NamespacedName{Namespace: source.Namespace, Name: source.Name},
 		source.Name != "" && source.Namespace != "" && source.Cluster == "" && sourceKind(source).GroupKind() == d.Copy.GroupKind()
 }
+
+// Tenant is the namespace whose users wrote the definition, or the annotations that it stands for. It is empty for the administrator.
+func (d *Definition) Tenant() string {
+	if d.IsPush() {
+		return d.Translation.Object.Namespace
+	}
+	return d.Namespace
+}

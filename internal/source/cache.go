@@ -104,7 +104,9 @@ func (c *Cache) Run(ctx context.Context, changed func(Change), others ...func(co
 		for _, run := range append(others, c.catalog.triggers(c.metadata)...) {
 			c.start(run)
 		}
-		c.start(func(ctx context.Context) { c.catalog.run(ctx, refreshDelays, func() { changed(Change{}) }) })
+		c.start(func(ctx context.Context) {
+			c.catalog.run(ctx, refreshDelays, c.isSettled, func() { changed(Change{}) })
+		})
 	})
 }
 
@@ -144,6 +146,11 @@ func (c *Cache) reachable() (since time.Time, answers bool) {
 // until it has loaded its roles.
 func (c *Cache) inLocalOutage() bool { return c.remote == nil && !c.SyncState().Current }
 
+func (c *Cache) isSettled() bool {
+	state := c.SyncState()
+	return state.Current && !state.Settling
+}
+
 // payer is the account that a namespace's objects are charged to.
 func (c *Cache) payer(namespace string) string {
 	if c.remote != nil && namespace != "" {
@@ -179,6 +186,13 @@ func (c *Cache) Object(kind input.Kind, meta *input.Meta) (*input.Object, error)
 		return nil, input.ErrPending
 	}
 	return k.object(meta.Namespace, meta.Name)
+}
+
+// Vouch charges a payload that has been asked for to the administrator, so that no tenant can crowd it out.
+func (c *Cache) Vouch(kind input.Kind, meta *input.Meta) {
+	if k := c.use(kind); k != nil {
+		k.vouch(meta)
+	}
 }
 
 // Retain drops the payloads, and ends the watches, that are not in the set and were not asked for lately.

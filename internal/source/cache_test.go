@@ -17,11 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2/ktesting"
 
 	"github.com/kubemirage/kubemirage/internal/budget"
-	"github.com/kubemirage/kubemirage/internal/document"
 	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 )
@@ -314,16 +312,36 @@ func TestAPayloadWithoutRoomIsFetchedAgainOnceThereIsRoom(t *testing.T) {
 	})
 }
 
-func TestAPayloadThatChangesFasterThanItIsFetchedIsUsedAsItComes(t *testing.T) {
-	fetchedFor, newest := &input.Meta{ResourceVersion: "1"}, &input.Meta{ResourceVersion: "2"}
+func TestAPendingPayloadOffersItsLastState(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for changesMeanwhile, want := range map[*input.Meta]error{newest: nil, fetchedFor: input.ErrPending} {
-			p := &payload{hold: budget.New(1<<30, 1<<30).Objects.NewHold("", nil)}
-			k := &kindCache{metas: map[string]map[string]*input.Meta{"": {"": changesMeanwhile}}, payloads: map[cache.ObjectName]*payload{{}: p}}
-			k.record(p, fetchedFor, &input.Object{Meta: fetchedFor, Content: document.NewMap(nil)}, nil)
-			pass(4 * freshFor)
-			_, err := p.get(newest)
-			assert.Equal(t, want, err)
+		server := newMockServer()
+		server.put("configmaps", "platform", "app", "1")
+		c := startCache(t, server, func(Change) {})
+		assert.Equal(t, "1", load(t, c, input.ConfigMaps, "app"))
+		server.disturb(answer(noAnswer, "/configmaps/app"))
+		pass(5 * time.Second)
+		changed := time.Now()
+		for _, value := range []string{"2", "3"} {
+			server.put("configmaps", "platform", "app", value)
+			pass(time.Second)
 		}
+
+		_, err := peek(c, input.ConfigMaps, "app")
+		require.ErrorIs(t, err, input.ErrPending)
+		superseded, _ := errors.AsType[*input.SupersededError](err)
+		assert.Equal(t, "1", superseded.Object.Content.Get("value").Text())
+		assert.Equal(t, changed, superseded.CurrentUntil)
+	})
+}
+
+func TestAVouchedPayloadIsNotItsNamespacesToPayFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, large := newMockServer(), strings.Repeat("x", 3<<20)
+		server.put("configmaps", "platform", "first", large)
+		server.put("configmaps", "platform", "second", large)
+		c := startCache(t, server, func(Change) {})
+		load(t, c, input.ConfigMaps, "first")
+		c.Vouch(input.ConfigMaps, &input.Meta{Namespace: "platform", Name: "first"})
+		assert.Len(t, load(t, c, input.ConfigMaps, "second"), len(large))
 	})
 }

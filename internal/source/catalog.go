@@ -86,12 +86,14 @@ func (c *catalog) triggers(client metadata.Interface) (runs []func(context.Conte
 	return runs
 }
 
-// run reads discovery after each of the delays in turn, and starts over with a trigger or a failure.
-func (c *catalog) run(ctx context.Context, delays []time.Duration, changed func()) {
+// run reads discovery after each of the delays in turn, and starts over with a trigger, a failure or a difference.
+func (c *catalog) run(ctx context.Context, delays []time.Duration, isSettled func() bool, changed func()) {
 	for step := 0; ; {
-		differs, err := c.refresh(ctx)
+		differs, err := c.refresh(ctx, isSettled)
 		if err != nil {
 			klog.FromContext(ctx).V(1).Info("Cannot read discovery; retrying", "err", err)
+		}
+		if err != nil || differs {
 			step = 1
 		}
 		if c.failing.Swap(err != nil) != (err != nil) || differs {
@@ -110,7 +112,7 @@ func (c *catalog) run(ctx context.Context, delays []time.Duration, changed func(
 	}
 }
 
-func (c *catalog) refresh(ctx context.Context) (bool, error) {
+func (c *catalog) refresh(ctx context.Context, isSettled func() bool) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	groups, resources, failed, err := c.client.GroupsAndMaybeResourcesWithContext(ctx)
@@ -127,6 +129,9 @@ func (c *catalog) refresh(ctx context.Context) (bool, error) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.kinds != nil && !isSettled() {
+		return false, errors.New("kube-apiserver may be starting, and then leaves out kinds that it has")
+	}
 	// An API that is down has not gone: what was known of it stays.
 	for _, kind := range c.kinds {
 		if _, isDown := failed[kind.GroupVersion()]; isDown && c.kinds.IsPreferred(kind) {

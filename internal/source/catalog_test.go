@@ -39,7 +39,7 @@ func TestAVersionThatIsDownStaysKnownAndKeepsItsRank(t *testing.T) {
 		client := &dogDiscovery{}
 		c := newCatalog(client)
 		refresh := func() bool {
-			differs, err := c.refresh(t.Context())
+			differs, err := c.refresh(t.Context(), func() bool { return true })
 			require.NoError(t, err)
 			return differs
 		}
@@ -53,4 +53,16 @@ func TestAVersionThatIsDownStaysKnownAndKeepsItsRank(t *testing.T) {
 			assert.Equal(t, want, kind.Version, down)
 		}
 	}
+}
+
+func TestDiscoveryIsNotBelievedWhileTheClusterIsStarting(t *testing.T) {
+	client := &dogDiscovery{}
+	c := newCatalog(client)
+	isSettled := func() bool { return false }
+	_, err := c.refresh(t.Context(), isSettled)
+	require.NoError(t, err, "the first answer is better than none")
+	client.down = []string{"v2"}
+	differs, err := c.refresh(t.Context(), isSettled)
+	require.Error(t, err)
+	assert.False(t, differs)
 }

@@ -191,6 +191,7 @@ func (k *kindCache) set(before, meta *input.Meta, _ bool) {
 		}
 		k.metas[name.Namespace][name.Name] = meta
 		if p := k.payloads[name]; p != nil && !p.isOf(meta) {
+			p.currentUntil = cmp.Or(p.currentUntil, time.Now())
 			k.fetches.Add(name)
 		}
 	}

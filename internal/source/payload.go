@@ -54,8 +54,8 @@ type payload struct {
 	// fetchedFor is the metadata that was known when the fetch began; the object is at least as new.
 	fetchedFor *input.Meta
 	arrived    time.Time
-	// wasOvertaken says that the object changed again during the fetch. Waiting for the newest could then take for ever.
-	wasOvertaken bool
+	// currentUntil is the last time at which no newer state was known. It is zero while that lasts.
+	currentUntil time.Time
 	hold         *budget.Hold
 	// err is set while fetching fails, or there is no room.
 	err     error
@@ -77,15 +77,19 @@ func (p *payload) get(meta *input.Meta) (*input.Object, error) {
 	if p.err != nil && p.object == nil {
 		return nil, p.err
 	}
-	if age := time.Since(p.arrived); p.err != nil || p.isOf(meta) || age < freshFor || p.wasOvertaken && age < fetchTimeout {
+	if p.err != nil || p.isOf(meta) || time.Since(p.arrived) < freshFor {
 		return p.object, nil
 	}
+	err := input.ErrPending
 	if p.awaitedSince.IsZero() {
 		p.awaitedSince = time.Now()
 	} else if time.Since(p.awaitedSince) > slowAfter {
-		return nil, input.ErrSlow
+		err = input.ErrSlow
 	}
-	return nil, input.ErrPending
+	if p.object != nil {
+		err = &input.SupersededError{Object: p.object, CurrentUntil: p.currentUntil, Cause: err}
+	}
+	return nil, err
 }
 
 func (k *kindCache) object(namespace, name string) (*input.Object, error) {
@@ -106,6 +110,14 @@ func (k *kindCache) object(namespace, name string) (*input.Object, error) {
 		k.fetches.Add(key)
 	}
 	return p.get(meta)
+}
+
+func (k *kindCache) vouch(meta *input.Meta) {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	if p := k.payloads[cache.NewObjectName(meta.Namespace, meta.Name)]; p != nil {
+		p.hold.Adopt()
+	}
 }
 
 // lastObject is the payload that was last fetched, however old, or nil. A nil cache has none.
@@ -156,6 +168,7 @@ func (k *kindCache) fetchNext(ctx context.Context) bool {
 		return true
 	}
 
+	began := time.Now()
 	object, err := k.fetch(ctx, name)
 	switch {
 	case ctx.Err() != nil:
@@ -171,7 +184,7 @@ func (k *kindCache) fetchNext(ctx context.Context) bool {
 	if p.refusals++; !apierrors.IsForbidden(err) {
 		p.refusals = 0
 	}
-	if k.record(p, meta, object, k.persistentError(name, err, p.refusals)) {
+	if k.record(p, meta, began, object, k.persistentError(name, err, p.refusals)) {
 		k.cache.changed(Change{Kind: k.kind.GroupKind(), Before: meta, After: meta})
 	}
 	return true
@@ -199,7 +212,7 @@ func (k *kindCache) persistentError(name cache.ObjectName, err error, refusals i
 }
 
 // record stores what a fetch gave, which is no object if it failed, and reports whether that changes any answer.
-func (k *kindCache) record(p *payload, meta *input.Meta, object *input.Object, persistentError error) bool {
+func (k *kindCache) record(p *payload, meta *input.Meta, began time.Time, object *input.Object, persistentError error) bool {
 	var cost budget.Cost
 	if object != nil {
 		cost.Bytes = int64(object.Memory())
@@ -214,7 +227,9 @@ func (k *kindCache) record(p *payload, meta *input.Meta, object *input.Object, p
 			object = nil
 		}
 		p.object, p.fetchedFor, p.arrived, p.awaitedSince = object, meta, time.Now(), time.Time{}
-		p.wasOvertaken = !p.isOf(k.metas[meta.Namespace][meta.Name])
+		if p.currentUntil = began; p.isOf(k.metas[meta.Namespace][meta.Name]) {
+			p.currentUntil = time.Time{}
+		}
 	case persistentError != nil && !sameError(p.err, persistentError):
 		p.err = persistentError
 		if _, forbidden := errors.AsType[*input.ForbiddenError](persistentError); forbidden && k.cache.remote == nil {

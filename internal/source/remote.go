@@ -117,7 +117,9 @@ func (r *Remote) Kind(wanted schema.GroupVersionKind) (input.Kind, error) {
 	defer c.mu.RUnlock()
 	if c.start != nil {
 		r.discover.Do(func() {
-			c.start(func(ctx context.Context) { c.catalog.run(ctx, remoteRefreshDelays, func() { c.changed(Change{}) }) })
+			c.start(func(ctx context.Context) {
+				c.catalog.run(ctx, remoteRefreshDelays, func() bool { return true }, func() { c.changed(Change{}) })
+			})
 		})
 	}
 	return kind, err
@@ -139,6 +141,9 @@ func (r *Remote) Object(kind input.Kind, meta *input.Meta) (*input.Object, error
 	}
 	return object, err
 }
+
+// Vouch is Cache.Vouch.
+func (r *Remote) Vouch(kind input.Kind, meta *input.Meta) { r.cache.Vouch(kind, meta) }
 
 // Retain is Cache.Retain. In an outage it keeps everything, since nothing could be fetched again.
 func (r *Remote) Retain(used sets.Set[Ref]) {

@@ -31,6 +31,15 @@ func checkObjectBudget(d *harness.Disruptor) {
 	h.Grant(tenant, greedy, "edit")
 	h.Apply(stored("Projection", "modest", "old", `{sources: [{inline: {a: one}}]}`))
 
+	// One namespace alone would meet its own bound first.
+	large := strings.Repeat("x", 900<<10)
+	other := h.Namespace("other")
+	for i := range 6 {
+		name := fmt.Sprint("source-", i)
+		h.Apply(core("ConfigMap", "other", name, "", "data: {small: a, large: "+large+"}") + stored("Projection", "other", name, "{sources: [{name: "+name+", keys: [small]}]}"))
+		h.AwaitConfigMap(other, name, map[string]string{"small": "a"})
+	}
+
 	// The names fall, so that a replica which lists them meets the refused ones first.
 	var served, refused []string
 	define := func(name, source string) {
@@ -50,7 +59,6 @@ func checkObjectBudget(d *harness.Disruptor) {
 		require.Contains(t, ready.Message, "all namespaces together have filled its budget")
 		refused = append(refused, name)
 	}
-	large := strings.Repeat("x", 900<<10)
 	for number := 99; len(refused) < 2; number-- {
 		require.Greater(t, number, 80, "nothing is refused")
 		name := fmt.Sprint("source-", number)
@@ -59,7 +67,7 @@ func checkObjectBudget(d *harness.Disruptor) {
 	}
 	define("inline", "{inline: {large: "+large+"}}")
 	require.Len(t, refused, 3)
-	require.Greater(t, len(served), 5)
+	require.Greater(t, len(served), 3)
 
 	awaitServed := func(names ...string) {
 		h.Everywhere(func(t *assert.CollectT, c *harness.Client) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -14,11 +15,16 @@ import (
 // a hundred definitions for the same ten thousand namespaces hold one list of them.
 type Audience struct {
 	namespaces []*input.Namespace // sorted
-	// hash is the sum of theirs.
-	hash uint64
+	sums
 }
 
-var audiences weakcache.Cache[uint64, Audience]
+// sums are over a set of namespaces. hash is for digests. id tells sets apart, and is seeded so that no tenant can aim for a collision.
+type sums struct{ hash, id uint64 }
+
+var (
+	audiences weakcache.Cache[sums, Audience]
+	idSeed    = rand.Uint64()
+)
 
 // Namespaces are sorted by name, and must not be modified. Their labels and annotations may be out of date.
 func (a *Audience) Namespaces() []*input.Namespace {
@@ -48,11 +54,19 @@ func (a *Audience) Change(leaving, joining []*input.Namespace) *Audience {
 	case len(leaving) == 0 && len(joining) == 0:
 		return a
 	}
-	hash := sumHashes(joining) - sumHashes(leaving)
+	var total sums
 	if a != nil {
-		hash += a.hash
+		total = a.sums
 	}
-	return audiences.Get(hash, func() *Audience {
+	for _, namespace := range joining {
+		hash := hashOf(namespace)
+		total = sums{total.hash + hash, total.id + mix(hash^idSeed)}
+	}
+	for _, namespace := range leaving {
+		hash := hashOf(namespace)
+		total = sums{total.hash - hash, total.id - mix(hash^idSeed)}
+	}
+	return audiences.Get(total, func() *Audience {
 		slices.SortFunc(leaving, compareNamespaces)
 		slices.SortFunc(joining, compareNamespaces)
 		next, rest := make([]*input.Namespace, 0, size), a.Namespaces()
@@ -65,20 +79,13 @@ func (a *Audience) Change(leaving, joining []*input.Namespace) *Audience {
 				next, rest, joining = append(append(next, rest[:i]...), joining[0]), rest[i:], joining[1:]
 			}
 		}
-		return &Audience{append(next, rest...), hash}
+		return &Audience{append(next, rest...), total}
 	})
 }
 
-// hashOf is equal on all replicas. kube-apiserver picks the UID at random, so no tenant can aim for a collision.
+// hashOf is equal on all replicas.
 func hashOf(namespace *input.Namespace) uint64 {
 	return mix(xxhash.Sum64String(string(namespace.UID)) + mix(xxhash.Sum64String(namespace.Name)) + uint64(namespace.Created.Unix()))
-}
-
-func sumHashes(namespaces []*input.Namespace) (sum uint64) {
-	for _, namespace := range namespaces {
-		sum += hashOf(namespace)
-	}
-	return sum
 }
 
 func compareNamespaces(a, b *input.Namespace) int { return strings.Compare(a.Name, b.Name) }

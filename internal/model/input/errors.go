@@ -3,6 +3,7 @@ package input
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -38,3 +39,16 @@ type UnavailableError struct {
 func (e *UnavailableError) Error() string {
 	return fmt.Sprintf("the API for %s does not answer", e.Kind.GroupResource())
 }
+
+// SupersededError is an ErrPending for a payload of which an older state is at hand.
+type SupersededError struct {
+	Object *Object
+	// CurrentUntil is the last time at which no newer state was known.
+	CurrentUntil time.Time
+	// Cause is ErrPending or ErrSlow.
+	Cause error
+}
+
+func (e *SupersededError) Error() string { return e.Cause.Error() }
+
+func (e *SupersededError) Unwrap() error { return e.Cause }

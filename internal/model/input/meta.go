@@ -16,6 +16,9 @@ const (
 	ReflectorPrefix  = "reflector.v1.k8s.emberstack.com/"
 )
 
+// AnnotationRefusal says why the server holds only a stub of a Projection or Share. It is never stored.
+const AnnotationRefusal = "refusal"
+
 // IsInstruction reports whether an annotation tells one of those tools what to do. It is false for the
 // annotations in which they record what they wrote.
 func IsInstruction(key string) bool {

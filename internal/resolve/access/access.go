@@ -108,7 +108,7 @@ func (r *Request) sharedKeys(meta *input.Meta) (keys []string, allowed bool) {
 		return nil, allowed
 	}
 	slices.Sort(keys)
-	return slices.Compact(keys), allowed
+	return slices.Clone(slices.Compact(keys)), allowed
 }
 
 // declaredShares are those beside an object. A Share here says nothing of a namespace of the same name elsewhere.
@@ -117,6 +117,13 @@ func (r *Request) declaredShares(meta *input.Meta) []*v1alpha1.Share {
 		return nil
 	}
 	return r.Shares(meta.Namespace)
+}
+
+// HasStubShare reports whether the server lacks the spec of a Share in a namespace.
+func (r *Request) HasStubShare(namespace string) bool {
+	return namespace != "" && slices.ContainsFunc(r.declaredShares(&input.Meta{Namespace: namespace}), func(share *v1alpha1.Share) bool {
+		return share.Annotations[input.AnnotationRefusal] != ""
+	})
 }
 
 // NeedsShare reports whether objects in a namespace can be read only with their owner's consent.

@@ -130,5 +130,5 @@ func publicKeys(meta *input.Meta, shares []*v1alpha1.Share) []string {
 		}
 	}
 	slices.Sort(keys)
-	return slices.Compact(keys)
+	return slices.Clone(slices.Compact(keys)) // frees the room of duplicates
 }

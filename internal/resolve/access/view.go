@@ -1,6 +1,7 @@
 package access
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -139,21 +140,26 @@ func (v *View) FilterCost() int {
 			keyBytes += len(member.Key)
 		}
 	}
-	const grain = 10_000
-	return keyBytes * globBytes / grain * grain
+	const grain, perListedKey = 10_000, 32
+	return (keyBytes*globBytes + perListedKey*(len(v.keys)+len(v.publicKeys))) / grain * grain
 }
 
-// AppendIdentity appends bytes that, for one definition, are equal only for views that show the same.
+// AppendIdentity appends a few bytes that, for one definition, are equal only for views that show the same.
 func (v *View) AppendIdentity(key []byte) []byte {
-	key = binary.AppendUvarint(key, v.object.Serial)
 	// The virtual objects of one result differ only in their namespace.
-	for _, texts := range [][]string{{v.Namespace()}, v.keys, v.publicKeys} {
-		key = binary.AppendUvarint(key, uint64(len(texts)))
+	key = append(append(binary.AppendUvarint(key, v.object.Serial), v.Namespace()...), '/')
+	if v.keys == nil && v.publicKeys == nil {
+		return append(key, 0)
+	}
+	var lists []byte
+	for _, texts := range [][]string{v.keys, v.publicKeys} {
+		lists = binary.AppendUvarint(lists, uint64(len(texts)))
 		for _, text := range texts {
-			key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
+			lists = append(binary.AppendUvarint(lists, uint64(len(text))), text...)
 		}
 	}
-	return key
+	sum := sha256.Sum256(lists)
+	return append(append(key, 1), sum[:]...)
 }
 
 func (v *View) showsMetadata() bool { return v.keys == nil && !v.publicOnly }
