@@ -23,8 +23,9 @@ type job struct {
 	work       *work
 	definition *definition
 	spec       *resolve.Definition
-	revision   int
-	pool       *pool
+	// revision and namespaceChanges are as they were at its start.
+	revision, namespaceChanges int
+	pool                       *pool
 	// isShared is true for a ClusterProjection's own job, which reads no target namespace's own input.
 	isShared bool
 	tenant   string
@@ -63,6 +64,7 @@ func (s *state) startJob(p *pool, lane string) *job {
 	}
 	d := w.definition
 	j := &job{work: w, definition: d, spec: d.spec, revision: d.revision, pool: p, isShared: w.namespace == "", tenant: w.tenant(), debug: d.debug, dirty: w.dirty}
+	j.namespaceChanges = s.inputs.namespaces.changes
 	if d.quota.exceeds == countLimit {
 		j.refusal = s.limits.failure(countLimit)
 	}

@@ -11,6 +11,8 @@ import (
 type namespaceTable struct {
 	byName map[string]*input.Namespace
 	sorted []*input.Namespace
+	// changes lets a job skip looking its namespaces up again.
+	changes int
 }
 
 func (t *namespaceTable) search(name string) (int, bool) {
@@ -18,6 +20,7 @@ func (t *namespaceTable) search(name string) (int, bool) {
 }
 
 func (t *namespaceTable) set(namespace *input.Namespace) {
+	t.changes++
 	t.byName[namespace.Name] = namespace
 	if i, found := t.search(namespace.Name); found {
 		t.sorted[i] = namespace
@@ -27,6 +30,7 @@ func (t *namespaceTable) set(namespace *input.Namespace) {
 }
 
 func (t *namespaceTable) remove(name string) {
+	t.changes++
 	i, _ := t.search(name)
 	t.sorted = slices.Delete(t.sorted, i, i+1)
 	delete(t.byName, name)

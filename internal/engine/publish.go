@@ -80,7 +80,11 @@ func (p *publisher) publish() {
 		name := t.namespace.Name
 		// Whatever keeps its last resolution leaves the audience, which moves on without it.
 		a := assignment{namespace: t.namespace, resolution: d.resolutions.in(name)}
-		switch current := s.inputs.namespaces.byName[name]; {
+		current := t.namespace
+		if s.inputs.namespaces.changes != p.namespaceChanges {
+			current = s.inputs.namespaces.byName[name]
+		}
+		switch {
 		case current == nil || current.UID != t.namespace.UID:
 			// The namespace went, and its objects with it.
 			delete(d.waits.removals, name)

@@ -99,9 +99,8 @@ func (w *work) lane() string { return cmp.Or(w.tenant(), "/"+w.definition.key.Na
 // markDirty has a definition resolved again in some namespaces.
 func (s *scheduler) markDirty(d *definition, namespaces ...string) {
 	switch w := &d.work; {
-	case len(namespaces) == 0:
+	case len(namespaces) == 0 || w.allDirty:
 		return
-	case w.allDirty:
 	case !d.isClusterWide():
 		w.allDirty = true
 	case w.dirty == nil:

@@ -1,6 +1,9 @@
 package informer
 
 import (
+	"slices"
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -106,8 +109,15 @@ func (s store[T]) Replace(items []any, _ string) error {
 	defer s.writing.Unlock()
 	s.member.relisting()
 	gone := sets.New(s.entries.ListKeys()...)
-	for _, item := range items {
-		e := s.entryOf(item)
+	entries := make([]*entry[T], len(items))
+	for i, item := range items {
+		entries[i] = s.entryOf(item)
+	}
+	if len(entries) > 0 && entries[0].name.Namespace == "" {
+		// The engine keeps namespaces sorted, which is far quicker if they come so.
+		slices.SortFunc(entries, func(a, b *entry[T]) int { return strings.Compare(a.name.Name, b.name.Name) })
+	}
+	for _, e := range entries {
 		gone.Delete(e.name.String())
 		s.put(e)
 	}

@@ -4,16 +4,20 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"iter"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
 	"unique"
 	"unsafe"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/kubemirage/kubemirage/internal/document"
 )
 
-// minSharedBytes is the size from which equal pieces of JSON are held once. A CA bundle in ten thousand results is then one piece.
+// minSharedBytes is the size from which a value is held once for all results that have it, or most of it.
 const minSharedBytes = 1 << 10
 
 // encoder writes JSON in pieces, with each large value in a piece of its own.
@@ -68,16 +72,38 @@ func (e *encoder) object(lead string, members []document.Member, asBase64 bool, 
 	e.raw("}" + trail)
 }
 
-// cut ends a piece.
+// cut ends a piece, or several if it is long.
 func (e *encoder) cut() {
-	switch text := e.buffer.Bytes(); {
+	text := e.buffer.Bytes()
+	switch {
 	case len(text) >= minSharedBytes:
-		handle := unique.Make(unsafe.String(unsafe.SliceData(text), len(text))) // Make copies what it keeps.
-		e.pieces, e.shared = append(e.pieces, handle.Value()), append(e.shared, handle)
+		for chunk := range chunks(text) {
+			handle := unique.Make(unsafe.String(unsafe.SliceData(chunk), len(chunk))) // Make copies what it keeps.
+			e.pieces, e.shared = append(e.pieces, handle.Value()), append(e.shared, handle)
+		}
 	case len(text) > 0:
 		e.pieces = append(e.pieces, string(text))
 	}
 	e.buffer.Reset()
+}
+
+// chunks splits the JSON of a file after some of its lines. A line's own content decides, and not its place, so files
+// that differ in a few lines have most chunks in common. A chunk averages 1 KiB, or up to a sixteenth of a large file.
+func chunks(text []byte) iter.Seq[[]byte] {
+	average := max(minSharedBytes, 1<<bits.Len(uint(len(text)))/32)
+	return func(yield func([]byte) bool) {
+		start, end := 0, 0
+		for line := range bytes.SplitAfterSeq(text, []byte(`\n`)) {
+			end += len(line)
+			isCut := end-start >= average/2 && int(xxhash.Sum64(line)%uint64(average/2)) < len(line)
+			if end > start && (isCut || end == len(text)) {
+				if !yield(text[start:end]) {
+					return
+				}
+				start = end
+			}
+		}
+	}
 }
 
 // take returns the pieces since the last call.

@@ -19,7 +19,7 @@ const (
 	outcomeMemory = 640
 	whereMemory   = 400
 	// pieceMemory is the bookkeeping of a piece that is shared.
-	pieceMemory = 256
+	pieceMemory = 160
 )
 
 var pieceSeed = maphash.MakeSeed()

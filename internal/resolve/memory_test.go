@@ -3,10 +3,12 @@ package resolve
 import (
 	"fmt"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
@@ -57,5 +59,27 @@ func BenchmarkDefinitionMemory(b *testing.B) {
 			b.ReportMetric(float64(liveHeap()-before)/float64(len(all)-1)/float64(all[0].Memory()), "taken/charged")
 			runtime.KeepAlive(all)
 		})
+	}
+}
+
+func TestFilesThatDifferInALineShareTheirOtherChunks(t *testing.T) {
+	for _, lines := range []int{300, 30_000} {
+		encode := func(extra string) []string {
+			var file strings.Builder
+			for i := range lines {
+				if fmt.Fprintf(&file, "key-%d: the välue\n", i); i == lines/3 {
+					file.WriteString(extra)
+				}
+			}
+			e := newEncoder()
+			defer e.close()
+			e.value(file.String())
+			pieces := e.take()
+			require.Equal(t, strconv.Quote(file.String()), strings.Join(pieces, ""))
+			return pieces
+		}
+		base, longer := encode(""), encode("another: line\n")
+		require.Greater(t, len(base), 4)
+		require.LessOrEqual(t, sets.New(longer...).Delete(base...).Len(), 2)
 	}
 }

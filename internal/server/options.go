@@ -144,6 +144,7 @@ func (o *Options) clusterConfig() (*rest.Config, error) {
 		return nil, fmt.Errorf("finding the cluster, from --kubeconfig or else the Pod: %w", err)
 	}
 	config.UserAgent = "kubemirage/" + version.Version
-	config.QPS = -1 // each user of it bounds its own concurrency, and kube-apiserver has its own fairness
+	config.DisableCompression = true // it costs both sides more time than it saves within a cluster
+	config.QPS = -1                  // each user of it bounds its own concurrency, and kube-apiserver has its own fairness
 	return config, nil
 }

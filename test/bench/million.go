@@ -7,7 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 
 	"github.com/kubemirage/kubemirage/test/rig"
 )
@@ -57,10 +59,11 @@ func (s *scaleRun) measureMemory(stamp string) {
 
 func (s *scaleRun) measureStart() {
 	rig.Say("Timing a start")
-	var ready, inputs samples
+	var ready, inputs, streamed samples
 	for range s.perRound(3) {
 		s.Ctl("kill")
 		inputs.take(s.listInputs)
+		streamed.take(s.streamInputs)
 		address := s.Replica(1)
 		s.Ctl("launch")
 		// Readiness alone does not wait for every definition, but a list does.
@@ -71,6 +74,26 @@ func (s *scaleRun) measureStart() {
 	}
 	s.Ctl("start")
 	s.report.compare("Start until ready and complete", s.grows("a start", ready.median()), 3, "listing the inputs", inputs.median())
+	s.report.compare("Floor for a start: the inputs as a stream of events", streamed.median(), noTarget, "listing the inputs", inputs.median())
+}
+
+// streamInputs reads the metadata as the server does, which never holds a whole list.
+func (s *scaleRun) streamInputs() {
+	config := rest.CopyConfig(s.Config)
+	config.DisableCompression = true
+	client, resources := rig.Must(metadata.NewForConfig(config)), []string{"namespaces", "configmaps", "secrets"}
+	rig.Parallel(len(resources), func(i int) {
+		events := rig.Must(client.Resource(corev1.SchemeGroupVersion.WithResource(resources[i])).Watch(s.Ctx, metav1.ListOptions{
+			SendInitialEvents: new(true), AllowWatchBookmarks: true, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
+		}))
+		defer events.Stop()
+		for event := range events.ResultChan() {
+			if event.Type == watch.Bookmark {
+				return
+			}
+		}
+		rig.Check(fmt.Errorf("the stream of %s broke off", resources[i]))
+	})
 }
 
 // listInputs reads no more than the server must: metadata in protobuf, and the definitions.

@@ -97,8 +97,7 @@ func (f Format) parse(text string, maxBytes int) (*document.Value, *document.Err
 
 // Write returns value as a file of at most maxBytes.
 func (f Format) Write(value *document.Value, maxBytes int) (string, error) {
-	out, err := write(value, maxBytes, f.write)
-	return string(out), err
+	return write(value, maxBytes, f.write)
 }
 
 func (f Format) write(out *output, value *document.Value) *document.Error {

@@ -31,9 +31,10 @@ func ParseJSON(raw []byte) (*document.Value, error) {
 // WriteJSON returns value as compact JSON of at most maxBytes, with binary
 // values in base64, as the Kubernetes API has them.
 func WriteJSON(value *document.Value, maxBytes int) ([]byte, error) {
-	return write(value, maxBytes, func(out *output, value *document.Value) *document.Error {
+	text, err := write(value, maxBytes, func(out *output, value *document.Value) *document.Error {
 		return jsonWriter{output: out, base64Binary: true}.value(value, 0)
 	})
+	return []byte(text), err
 }
 
 func parseJSONFile(text string) (*document.Value, *document.Error) {

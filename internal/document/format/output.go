@@ -2,6 +2,7 @@ package format
 
 import (
 	"slices"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/kubemirage/kubemirage/internal/document"
@@ -15,18 +16,22 @@ type output struct {
 	maxBytes int
 }
 
-func write(value *document.Value, maxBytes int, writer func(*output, *document.Value) *document.Error) ([]byte, error) {
+var outputs = sync.Pool{New: func() any { return &output{} }}
+
+func write(value *document.Value, maxBytes int, writer func(*output, *document.Value) *document.Error) (string, error) {
 	if value.Depth() > document.MaxDepth {
-		return nil, document.TooDeep()
+		return "", document.TooDeep()
 	}
-	out := &output{bytes: make([]byte, 0, min(value.Size()*3/2, maxBytes)), maxBytes: maxBytes}
+	out := outputs.Get().(*output)
+	defer outputs.Put(out)
+	out.bytes, out.maxBytes = slices.Grow(out.bytes[:0], min(value.Size()*3/2, maxBytes)), maxBytes
 	if err := writer(out, value); err != nil {
-		return nil, err
+		return "", err
 	}
 	if len(out.bytes) > maxBytes {
-		return nil, document.TooLarge(maxBytes)
+		return "", document.TooLarge(maxBytes)
 	}
-	return out.bytes, nil
+	return string(out.bytes), nil
 }
 
 func (o *output) add(parts ...string) {

@@ -108,6 +108,9 @@ func readsAsString(text string) bool {
 
 // fitsPlain reports whether text can stand unquoted on one line of a block.
 func fitsPlain(text string) bool {
+	if isWord(text) {
+		return true
+	}
 	if text == "" || text == "-" || text == "?" || !fitsOneLine(text) {
 		return false
 	}
@@ -121,6 +124,16 @@ func fitsPlain(text string) bool {
 		}
 	}
 	return !strings.Contains(text, ": ") && !strings.Contains(text, " #")
+}
+
+// isWord is the quick answer for most keys and values.
+func isWord(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; (c|0x20 < 'a' || c|0x20 > 'z') && !isDigit(c) && (i == 0 || c != '-' && c != '.' && c != '/' && c != '_') {
+			return false
+		}
+	}
+	return text != ""
 }
 
 func fitsOneLine(text string) bool {
