@@ -24,7 +24,7 @@ type Encoded struct {
 	ResourceVersion string
 	Created         metav1.Time
 
-	// MetadataJSON is the other members of metadata, each after a comma: `,"labels":{"a":"b"}`.
+	// MetadataJSON is the other members of metadata, each after a comma: `,"labels":{"a":"b"}`. It must never be modified.
 	MetadataJSON []string
 	// ContentJSON is the members after metadata: `"data":{},"status":{}`.
 	ContentJSON []string

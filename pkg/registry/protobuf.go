@@ -10,6 +10,8 @@ import (
 	metav1beta1 "k8s.io/apimachinery/pkg/apis/meta/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubemirage/kubemirage/internal/model/weakcache"
 )
 
 // fieldHead returns what comes before a protobuf field that is a string or a message of some length.
@@ -31,21 +33,36 @@ func marshalMessage(message interface{ Marshal() ([]byte, error) }) (string, err
 	return string(encoded), err
 }
 
+// decodedMetadata is keyed by the address of a MetadataJSON. It saves decoding that for each reader and each namespace.
+var decodedMetadata weakcache.Cache[*string, decoded]
+
+type decoded struct {
+	metav1.ObjectMeta
+	isValid bool
+}
+
 // metadataMessage returns an object's PartialObjectMetadata.
 func metadataMessage(ctx context.Context, object *Encoded) (string, error) {
-	partial := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		Name: object.Name, Namespace: object.Namespace, UID: object.UID, ResourceVersion: object.ResourceVersion, CreationTimestamp: object.Created,
-	}}
+	marshal := func(meta metav1.ObjectMeta) (string, error) {
+		meta.Name, meta.Namespace, meta.UID = object.Name, object.Namespace, object.UID
+		meta.ResourceVersion, meta.CreationTimestamp = object.ResourceVersion, object.Created
+		return marshalMessage(&metav1.PartialObjectMetadata{ObjectMeta: meta})
+	}
 	if len(object.MetadataJSON) == 0 {
-		return marshalMessage(partial)
+		return marshal(metav1.ObjectMeta{})
 	}
 	// The object's own members follow one that means nothing, since each begins with a comma.
 	members := text{head: `{"":0`, metadata: object.MetadataJSON, tail: "}"}
-	return convert(ctx, members, func(source []byte) (string, error) {
-		if json.Unmarshal(source, &partial.ObjectMeta) != nil {
+	return inTurn(ctx, turnsFor(members), func() (string, error) {
+		shared := decodedMetadata.Get(&object.MetadataJSON[0], func() *decoded {
+			d := &decoded{}
+			d.isValid = json.Unmarshal(members.join(), &d.ObjectMeta) == nil
+			return d
+		})
+		if !shared.isValid {
 			return "", errors.New("the metadata of an object is not valid JSON") // the decoder's error could quote it
 		}
-		return marshalMessage(partial)
+		return marshal(shared.ObjectMeta)
 	})
 }
 

@@ -28,11 +28,14 @@ func inTurn[T any](ctx context.Context, shared chan struct{}, work func() (T, er
 	return work()
 }
 
+func turnsFor(source text) chan struct{} {
+	if source.size() > smallBytes {
+		return largeTurns
+	}
+	return smallTurns
+}
+
 // convert gives an object's JSON to a function that decodes it.
 func convert(ctx context.Context, source text, decode func([]byte) (string, error)) (string, error) {
-	turns := smallTurns
-	if source.size() > smallBytes {
-		turns = largeTurns
-	}
-	return inTurn(ctx, turns, func() (string, error) { return decode(source.join()) })
+	return inTurn(ctx, turnsFor(source), func() (string, error) { return decode(source.join()) })
 }

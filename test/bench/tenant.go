@@ -71,11 +71,11 @@ func (n *tenant) largeFile(stamp string) string {
 	return "text: " + padded(stamp+n.namespace, megabyte) + "\n"
 }
 
-// projectDistinct merges a key of each Projection's own into one large file, so that no two results share their text.
+// projectDistinct puts each Projection's number into one long line, so that no two results share their text.
 func (n *tenant) projectDistinct(count int) {
 	n.Create(rig.ConfigMap(n.namespace, "source", n.largeFile(rig.Stamp())))
 	n.project(count, func(number int) string {
-		return fmt.Sprintf(`{sources: [{name: source}, {inline: {app.yaml: "number: %d"}}]}`, number)
+		return fmt.Sprintf(`{sources: [{name: source, variable: s}], expressions: [{expression: '"%d" + s.data["app.yaml"]', into: /text}]}`, number)
 	})
 }
 
