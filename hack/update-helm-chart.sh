@@ -31,7 +31,7 @@ template() {
 }
 
 rm -rf "$out"
-for manifest in {crds,rbac,policies,flowcontrol,certificates}/* components/{copy,replicator-kinds,monitoring}/{rbac,rules}.yaml; do
+for manifest in {crds,rbac,policies,flowcontrol,certificates}/* components/{copy,refresh-pods,replicator-kinds,monitoring}/{policy,rbac,rules}.yaml; do
 	[[ -f $manifest ]] || continue
 	case $manifest in
 	*/kustomization.yaml | policies/server-apiservices.yaml) ;;
@@ -39,6 +39,7 @@ for manifest in {crds,rbac,policies,flowcontrol,certificates}/* components/{copy
 	crds/*) template "$manifest" '' $'s|^  annotations:|&\\\n    helm.sh/resource-policy: keep|' ;;
 	certificates/*) template "$manifest" 'not .Values.certificate.secretName' ;;
 	components/copy/*) template "$manifest" .Values.copy.enabled ;;
+	components/refresh-pods/*) template "$manifest" '(.Values.refreshPods).enabled' ;;
 	components/replicator-kinds/*) template "$manifest" .Values.replicatorKinds.enabled ;;
 	components/monitoring/rules.yaml) template "$manifest" .Values.monitoring.enabled "s#^$label#    {{- include \"kubemirage.monitoringLabels\" . | nindent 4 }}#" ;;
 	components/monitoring/*) template "$manifest" .Values.monitoring.enabled ;;

@@ -11,6 +11,11 @@ copy:
   # The rights to write copies. Without them a definition with a copy reports CopyForbidden.
   enabled: true
 
+refreshPods:
+  # The right to patch Pods, and a policy that limits it to one annotation. Without them a
+  # definition with copy.refreshPods reports CopyForbidden.
+  enabled: false
+
 # Only write copies: no APIService is registered, and virtual objects cannot be read.
 copiesOnly: false
 

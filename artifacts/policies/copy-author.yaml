@@ -1,4 +1,4 @@
-# The server writes copies and restarts workloads with its own rights, so a
+# The server writes copies, restarts workloads and annotates Pods with its own rights, so a
 # Projection's author must hold those rights too. Other kinds than ConfigMaps
 # and Secrets are the operator's decision, through --tenant-copy-kinds.
 #
@@ -82,6 +82,11 @@ spec:
       authorizer.group('apps').resource('daemonsets').namespace(request.namespace).check('patch').allowed()
     reason: Forbidden
     message: "the author of a Projection with restart: OnChange must be able to patch daemonsets in its namespace"
+  - expression: >-
+      variables.resource == '' || !object.spec.copy.?refreshPods.orValue(false) ||
+      authorizer.group('').resource('pods').namespace(request.namespace).check('patch').allowed()
+    reason: Forbidden
+    message: the author of a Projection with refreshPods must be able to patch pods in its namespace
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

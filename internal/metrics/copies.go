@@ -18,6 +18,7 @@ const (
 	CopyWrite       CopyOperation = "write"
 	CopyDelete      CopyOperation = "delete"
 	WorkloadRestart CopyOperation = "restart"
+	PodRefresh      CopyOperation = "refresh"
 )
 
 var (
@@ -33,7 +34,7 @@ func init() {
 	legacyregistry.MustRegister(copyOperations)
 	legacyregistry.CustomMustRegister(&copyStats)
 	// At zero, so that a rate sees the first of each.
-	for _, operation := range []CopyOperation{CopyWrite, CopyDelete, WorkloadRestart} {
+	for _, operation := range []CopyOperation{CopyWrite, CopyDelete, WorkloadRestart, PodRefresh} {
 		copyOperations.WithLabelValues(string(operation))
 	}
 }

@@ -34,6 +34,7 @@ func TestEachOptionEqualsItsComponent(t *testing.T) {
 	cases := map[string]struct{ values, more string }{
 		"copies-only":          {values: `copiesOnly: true`},
 		"monitoring":           {values: `monitoring: {enabled: true}`},
+		"refresh-pods":         {values: `refreshPods: {enabled: true}`},
 		"replicator-kinds":     {values: `replicatorKinds: {enabled: true}`},
 		"supplied-certificate": {supplied, authoritySecret},
 		// The order of components does not matter.
@@ -134,6 +135,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`podLabels: {app.kubernetes.io/name: other}`:                       "podLabels cannot set",
 		`{copy: {enabled: false}, copiesOnly: true}`:                       "copiesOnly needs copy.enabled",
 		`{copy: {enabled: false}, honorAnnotations: [reflector]}`:          "honorAnnotations needs copy.enabled",
+		`{copy: {enabled: false}, refreshPods: {enabled: true}}`:           "refreshPods.enabled is for Pods that mount copies",
 		`{copy: {enabled: false}, replicatorKinds: {enabled: true}}`:       "replicatorKinds.enabled gives rights",
 		`{copy: {enabled: false}, extraKinds: {copies: [resources: [a]]}}`: "extraKinds.copies gives rights",
 		`certificate: {secretName: a}`:                                     "needs certificate.caBundle",

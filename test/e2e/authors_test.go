@@ -131,7 +131,7 @@ func TestEditorMayWriteTheLargestProjection(t *testing.T) {
 	for range 31 {
 		expressions = append(expressions, fmt.Sprintf(`{into: /a, expression: "'a'%16381s"}`, ""))
 	}
-	editor.Apply(stored("Projection", "team", "p", `{sources: [`+strings.Join(sources, ",")+`], copy: {when: Always, restart: OnChange},
+	editor.Apply(stored("Projection", "team", "p", `{sources: [`+strings.Join(sources, ",")+`], copy: {when: Always, restart: OnChange, refreshPods: true},
 		expressions: [`+strings.Join(expressions, ",")+`, {into: /a, expression: namespaceObject}]}`))
 	assert.NoError(t, realProjection(h, team, "p").tryEditAs(editor, `{"spec": {"virtual": {"name": "other"}}}`))
 }

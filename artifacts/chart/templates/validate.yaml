@@ -3,6 +3,7 @@
   {{- if not .copy.enabled }}
     {{- if .copiesOnly }}{{ fail "copiesOnly needs copy.enabled: the server would have nothing to do" }}{{ end }}
     {{- if .honorAnnotations }}{{ fail "honorAnnotations needs copy.enabled, since the annotations ask for copies" }}{{ end }}
+    {{- if (.refreshPods).enabled }}{{ fail "refreshPods.enabled is for Pods that mount copies, and so needs copy.enabled" }}{{ end }}
     {{- if .replicatorKinds.enabled }}{{ fail "replicatorKinds.enabled gives rights to write copies, and so needs copy.enabled" }}{{ end }}
     {{- if .extraKinds.copies }}{{ fail "extraKinds.copies gives rights to write copies, and so needs copy.enabled" }}{{ end }}
   {{- end }}

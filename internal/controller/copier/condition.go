@@ -36,10 +36,12 @@ type progress struct {
 	// refusal says why no copy is written at all, and waitingFor what must first be listed.
 	refusal    *resolve.Failure
 	waitingFor string
+	// unrefreshed says why no Pod is refreshed.
+	unrefreshed *resolve.Failure
 }
 
 func (r *reporter) progress(p *plan) progress {
-	s := progress{tally: r.tally(p), refusal: r.forbiddenWatches(p)}
+	s := progress{tally: r.tally(p), refusal: r.forbiddenWatches(p), unrefreshed: r.forbiddenRefresh(p)}
 	if p.refusal != (resolve.Failure{}) {
 		s.refusal = &p.refusal
 	}
@@ -69,7 +71,7 @@ func (s progress) condition(p *plan, last *metav1.Condition) *metav1.Condition {
 	c := &metav1.Condition{Type: v1alpha1.ConditionCopied, ObservedGeneration: p.spec.Generation}
 	// Once this generation has been copied the status stays True while sources change, so that pipelines do not wait.
 	wasTrue := last != nil && last.Status == metav1.ConditionTrue && last.ObservedGeneration == p.spec.Generation
-	switch failure := cmp.Or(s.refusal, s.failure(p)); {
+	switch failure := cmp.Or(s.refusal, s.failure(p), s.unrefreshed); {
 	case s.refusal != nil:
 		c.Status, c.Reason, c.Message = metav1.ConditionFalse, failure.Reason, failure.Message
 	case failure != nil:

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/refresh"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/status"
 	"github.com/kubemirage/kubemirage/internal/controller/work"
@@ -52,6 +53,7 @@ type controller struct {
 	consumers *demand.Consumers
 	demand    *demand.Tracker
 	restarts  *restart.Restarter
+	refreshes *refresh.Refresher
 	reporter  *reporter
 
 	// urgent is for copies that something waits for, so that they do not queue behind the rollouts in bulk.
@@ -90,6 +92,7 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 	c.restarts = restart.New(restart.Config{
 		Copies: pendingRestarts{c}, Typed: clients.typed, Metadata: clients.metadata, Key: key, Delay: options.RestartDelay, Rate: options.RestartRate,
 	})
+	c.refreshes = refresh.New(refresh.Config{Cluster: mountedCopies{c.consumers, c}, Metadata: clients.metadata, Key: key, Rate: options.RefreshRate})
 
 	defer e.Subscribe(c.plans.queue.Add)()
 	defer e.SubscribeTargets(c.targetsChanged)()
@@ -104,6 +107,7 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 	work.Serve(ctx, &running, fewWorkers, c.urgent, c.syncUrgent)
 	work.Serve(ctx, &running, bulkWorkers, c.bulk, c.syncBulk)
 	c.restarts.Start(ctx, &running)
+	c.refreshes.Start(ctx, &running)
 	running.Go(func() {
 		c.demand.Poll(ctx, func(namespace string, r consumer.Reference) bool {
 			return c.copies.get(keyOfReference(namespace, r)).isHeld()
@@ -176,8 +180,11 @@ func (c *controller) existingChanged(kind schema.GroupKind, before, after *exist
 	if after.hasRestartPending() {
 		c.restarts.Review(key.namespace)
 	} else if before.hasRestartPending() {
-		c.reporter.setFault(task{key, true}, fault{})
+		c.reporter.setFault(task{key, restarting}, fault{})
 		c.restarts.Review(key.namespace)
+	}
+	if after.isCopy() && (before == nil || before.lastWrite != after.lastWrite) {
+		c.refreshes.Review(key.namespace, key.reference())
 	}
 	if before.isHeld() {
 		c.reporter.statusChanged(before.markedBy)

@@ -125,7 +125,7 @@ func TestBadFlagsAreAllNamed(t *testing.T) {
 	good.TenantKinds = []string{"ServiceAccount", "NetworkPolicy.networking.k8s.io"}
 	require.NoError(t, good.Validate())
 	err := (&Options{Graces: decision.Graces{Copy: -1, Demand: -1, InUse: -1}, CopyRate: -1, RestartDelay: -1, TenantKinds: []string{"networkpolicies", "apps/Deployment"}}).Validate()
-	for _, want := range []string{"--copy-grace", "--demand-grace", "--in-use-grace", "--restart-delay", "--copy-rate", "--restart-rate", `"networkpolicies"`, `"apps/Deployment"`} {
+	for _, want := range []string{"--copy-grace", "--demand-grace", "--in-use-grace", "--restart-delay", "--copy-rate", "--restart-rate", "--refresh-rate", `"networkpolicies"`, `"apps/Deployment"`} {
 		assert.ErrorContains(t, err, want)
 	}
 }

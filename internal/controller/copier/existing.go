@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/decision"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/refresh"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
@@ -26,6 +27,7 @@ type existing struct {
 	consent   string
 	heldUntil decision.Deadline
 	restart   restart.Marks
+	lastWrite refresh.Write
 	origin    Origin
 	// refusal is set for a stub, and says why there is no room for the rest.
 	refusal error
@@ -58,7 +60,7 @@ func (c *controller) newExisting(kind schema.GroupKind, object metav1.Object) *e
 	if o.isCopy() {
 		o.terms = c.key.Verify(subjectOf(kind, o, o.markedBy), annotations[v1alpha1.AnnotationCopyProof])
 		o.consent, o.restart = annotations[v1alpha1.AnnotationCopyConsent], restart.MarksIn(annotations)
-		o.heldUntil = decision.Deadline(annotations[v1alpha1.AnnotationHeldUntil])
+		o.heldUntil, o.lastWrite = decision.Deadline(annotations[v1alpha1.AnnotationHeldUntil]), lastWriteOf(object)
 	}
 	return o
 }

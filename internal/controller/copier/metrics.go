@@ -5,7 +5,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/resolve"
 )
 
-// countCopies agrees with the Copied conditions: what makes one false is failed, held or not served here.
+// countCopies agrees with the Copied conditions: a copy that makes one false is failed, held or not served here.
 func (r *reporter) countCopies() (n metrics.Copies) {
 	for range r.copies.indexed(allHeld) {
 		n.Held++

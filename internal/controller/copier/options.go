@@ -17,6 +17,7 @@ import (
 type Options struct {
 	Graces                decision.Graces
 	CopyRate, RestartRate float64
+	RefreshRate           float64
 	RestartDelay          time.Duration
 	TenantKinds           []string
 }
@@ -25,7 +26,7 @@ type Options struct {
 func NewOptions() Options {
 	return Options{
 		Graces:      decision.Graces{Copy: 30 * time.Second, Demand: 10 * time.Minute, InUse: 24 * time.Hour},
-		RestartRate: 1, RestartDelay: 2 * time.Second,
+		RestartRate: 1, RestartDelay: 2 * time.Second, RefreshRate: 50,
 	}
 }
 
@@ -37,6 +38,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Float64Var(&o.CopyRate, "copy-rate", o.CopyRate, fmt.Sprintf("The most copies that are written, checked or deleted in a second; 0 leaves only the limit of %d at a time. The first copy for a new reference or namespace does not wait.", bulkWorkers))
 	flags.Float64Var(&o.RestartRate, "restart-rate", o.RestartRate, "The most workloads that restart: OnChange rolls in a second. Those that started on a change that has been reverted do not wait.")
 	flags.DurationVar(&o.RestartDelay, "restart-delay", o.RestartDelay, "How long a workload's copies must stay unchanged before it rolls, so that changes made together cause one rollout.")
+	flags.Float64Var(&o.RefreshRate, "refresh-rate", o.RefreshRate, "The most Pods that refreshPods annotates in a second. One namespace may use all of that for ten seconds, and then a tenth of it.")
 	flags.StringSliceVar(&o.TenantKinds, "tenant-copy-kinds", o.TenantKinds, "The kinds, beside ConfigMap and Secret, whose copies tenants may fill, as Kind or Kind.group: NetworkPolicy.networking.k8s.io.")
 }
 
@@ -56,6 +58,7 @@ func (o *Options) Validate() error {
 	require(o.RestartDelay >= 0, "--restart-delay must not be negative")
 	require(o.CopyRate >= 0, "--copy-rate must not be negative")
 	require(o.RestartRate > 0, "--restart-rate must be positive")
+	require(o.RefreshRate > 0, "--refresh-rate must be positive")
 	for _, kind := range o.TenantKinds {
 		require(kindPattern.MatchString(kind), "--tenant-copy-kinds: %q must have the form Kind or Kind.group, such as NetworkPolicy.networking.k8s.io", kind)
 	}

@@ -65,7 +65,7 @@ func (p *plan) need() demand.Need {
 	if !p.writes() {
 		return demand.Need{}
 	}
-	return demand.Need{Demand: p.isOnDemand() && demand.CanReferTo(p.kind.GroupKind()), Restart: restartsWorkloads(p.spec)}
+	return demand.Need{Demand: p.isOnDemand() && demand.CanReferTo(p.kind.GroupKind()), Restart: restartsWorkloads(p.spec), Refresh: p.spec.Copy.RefreshPods}
 }
 
 func asksForCopies(spec *resolve.Definition) bool {

@@ -24,6 +24,7 @@ type reporter struct {
 	consumers *demand.Consumers
 	// warnings has the translated definitions whose outcomes have changed.
 	warnings work.Queue[engine.Key]
+	podRight podRight
 
 	mu     sync.Mutex
 	faults map[task]fault
@@ -46,11 +47,19 @@ func (r *reporter) note(p *plan, namespace string, next outcome) (last outcome) 
 	return last
 }
 
-// task is a copy's removal, or the restart of its workloads. These can fail while no copy is wanted.
+// task is work on a copy that can fail while the copy is up to date, or is not wanted.
 type task struct {
 	copyKey
-	isRestart bool
+	purpose purpose
 }
+
+type purpose int
+
+const (
+	removing   purpose = iota
+	restarting         // its workloads
+	refreshing         // its Pods
+)
 
 // fault is why a task fails.
 type fault struct {

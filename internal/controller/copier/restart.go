@@ -64,10 +64,10 @@ func (r pendingRestarts) Refused(c restart.Copy, workloads schema.GroupResource,
 // fail reports a refusal, if there is one, until the copy's marks are gone.
 func (r pendingRestarts) fail(key copyKey, refusal *resolve.Failure) {
 	if o := r.copies.get(key); refusal != nil && o.isCopy() {
-		r.reporter.setFault(task{key, true}, fault{o.markedBy, *refusal})
+		r.reporter.setFault(task{key, restarting}, fault{o.markedBy, *refusal})
 	}
 	if !r.copies.get(key).hasRestartPending() {
-		r.reporter.setFault(task{key, true}, fault{})
+		r.reporter.setFault(task{key, restarting}, fault{})
 	}
 }
 

@@ -48,7 +48,8 @@ func (k *watchKeeper) consumersChanged() {
 type watchState struct {
 	synced, forbidden string
 	// consumers is zero while their watches are not synced, and has a new value after each such gap, however short.
-	consumers uint64
+	consumers     uint64
+	mayNotRefresh bool
 }
 
 // run queues a plan's copies whenever its watches come or go, until the context ends.
@@ -69,12 +70,14 @@ func (k *watchKeeper) run(ctx context.Context, running *sync.WaitGroup) {
 		k.checkStall(ctx)
 		plans := k.plans.all()
 		k.follow(ctx, running, plans)
+		k.reviewPodRight(plans, seen)
 
 		now := make(map[*plan]watchState, len(plans))
 		for _, p := range plans {
 			if now[p] = k.stateOf(p); now[p] != seen[p] {
 				k.enqueueCopiesOf(p.key)
 				k.enqueueTargets(p)
+				k.reviewPodsOf(p)
 				k.reporter.statusChanged(p.key)
 			}
 			if asksForCopies(p.spec) && !p.kind.HoldsData() {
@@ -100,6 +103,7 @@ func (k *watchKeeper) stateOf(p *plan) (s watchState) {
 	if failure := k.reporter.forbiddenWatches(p); failure != nil {
 		s.forbidden = failure.Message
 	}
+	s.mayNotRefresh = k.reporter.forbiddenRefresh(p) != nil
 	return s
 }
 
@@ -117,6 +121,7 @@ func (k *watchKeeper) follow(ctx context.Context, running *sync.WaitGroup, plans
 	}
 	for _, p := range plans {
 		need.Demand, need.Restart = need.Demand || p.need().Demand, need.Restart || p.need().Restart
+		need.Refresh = need.Refresh || p.need().Refresh
 		for _, name := range k.plans.kindsOf(p) {
 			// A copy of an earlier kind stays while something refers to it.
 			need.Demand = need.Demand || asksForCopies(p.spec) && p.isOnDemand() && demand.CanReferTo(name)

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -33,6 +34,28 @@ func Usages(pod *corev1.PodSpec) map[Reference]Usage {
 	found := references{}
 	found.addPod(pod)
 	return found
+}
+
+// Refreshable returns the objects whose files the kubelet updates in a running Pod. A subPath never follows.
+func Refreshable(pod *corev1.PodSpec) []Reference {
+	// followed is false for a volume that is mounted only by subPath.
+	followed := map[string]bool{}
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			for _, mount := range containers[i].VolumeMounts {
+				followed[mount.Name] = followed[mount.Name] || path.Clean(mount.SubPath) == "." && mount.SubPathExpr == ""
+			}
+		}
+	}
+	found := references{}
+	for i := range pod.Volumes {
+		volume := &pod.Volumes[i]
+		isFollowed, isMounted := followed[volume.Name]
+		if (isFollowed || !isMounted) && (volume.ConfigMap != nil || volume.Secret != nil || volume.Projected != nil) {
+			found.addVolume(&volume.VolumeSource, nil)
+		}
+	}
+	return slices.Collect(maps.Keys(found))
 }
 
 func (r references) use(kind, name string, optional *bool, usage Usage) {

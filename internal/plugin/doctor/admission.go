@@ -38,7 +38,11 @@ type policy struct {
 	without string
 	// guards is the right of the server that the policy limits, if any. A server without that right needs no such policy.
 	guards Right
+	// isOptional says that the right is off by default, so that the policy is not missed unless the server is known to have it.
+	isOptional bool
 }
+
+var patchPods = Right{Verb: "patch", Resource: "pods"}
 
 var policies = []policy{
 	{name: "projection-author", action: admissionv1.Deny, without: "whoever may write a Projection can read its namespace's Secrets"},
@@ -46,6 +50,7 @@ var policies = []policy{
 	{name: "copy-author", action: admissionv1.Deny, without: "whoever may write a Projection can overwrite its namespace's Secrets", guards: Right{Verb: "patch", Resource: "secrets"}},
 	{name: "server-apiservices", action: admissionv1.Deny, without: "the server can take over any API", guards: Right{Verb: "update", Group: installation.APIServices.Group, Resource: "apiservices"}},
 	{name: "open-search", action: admissionv1.Warn, without: "a search of every namespace draws no warning"},
+	{name: "server-pods", action: admissionv1.Deny, without: "the server can change the image of any Pod", guards: patchPods, isOptional: true},
 }
 
 func checkPolicies(s *State, f *findings) string {
@@ -60,7 +65,7 @@ func checkPolicies(s *State, f *findings) string {
 		}
 		if problem := s.problemWith(name, p.action); problem == "" {
 			inForce++
-		} else if !s.Denied.Value[p.guards] {
+		} else if !s.Denied.Value[p.guards] && (!p.isOptional || s.Denied.Err == nil) {
 			f.add(status, s.reinstall(), "%s %s, so %s", name, problem, p.without)
 		}
 	}

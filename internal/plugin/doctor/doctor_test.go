@@ -117,7 +117,10 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		{func(s *State) {
 			s.Bindings.Value[0].Spec.MatchResources.NamespaceSelector.MatchLabels = map[string]string{"a": "b"}
 		}, "fault: .* is bound for only some objects"},
-		{func(s *State) { s.Bindings.Value = s.Bindings.Value[:4] }, "warning: kubemirage-open-search has no binding"},
+		{func(s *State) { s.Bindings.Value = slices.Delete(s.Bindings.Value, 4, 5) }, "warning: kubemirage-open-search has no binding"},
+		{func(s *State) { s.Policies.Value = s.Policies.Value[:5] }, "fault: kubemirage-server-pods is missing, so the server can change the image"},
+		{func(s *State) { s.Policies.Value = s.Policies.Value[:5]; deny(s, "patch", "", "pods") }, ""},
+		{func(s *State) { deny(s, "patch", "", "pods"); addCopy(s, "when: Always, refreshPods: true") }, "fault: the server may not patch pods, .*\n.*refreshPods.enabled"},
 		{func(s *State) { s.Bindings = Fetched[[]*admissionv1.ValidatingAdmissionPolicyBinding]{Err: hidden} }, "Policies +could not check: you may not look"},
 
 		{func(s *State) { s.Certificate.Value = nil }, "fault: the Secret ns/mine is missing"},

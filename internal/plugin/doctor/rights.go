@@ -52,6 +52,8 @@ type need struct {
 	rights  []Right
 	// byCopy is set for the rights of the copy component, and says which copies need them.
 	byCopy func(*resolve.Copy) bool
+	// fix is set if another component has them.
+	fix string
 	// forAPIs says that a server that only makes copies does without.
 	forAPIs bool
 }
@@ -82,6 +84,7 @@ func needs(namespace string) []need {
 		return c.When == v1alpha1.CopyOnDemand && c.Group == "" && consumer.IsReferable(c.Kind)
 	}
 	restarts := func(c *resolve.Copy) bool { return c.Restart == v1alpha1.RestartOnChange }
+	refreshes := func(c *resolve.Copy) bool { return c.RefreshPods }
 	return []need{
 		{purpose: "to run", rights: slices.Concat(
 			rights("get list watch", "", "namespaces configmaps secrets"),
@@ -104,6 +107,11 @@ func needs(namespace string) []need {
 		{purpose: "to restart workloads", byCopy: restarts, rights: slices.Concat(
 			consumerRights("list watch patch", true),
 			rights("list", "", "pods"))},
+		{purpose: "to find the Pods to refresh", byCopy: refreshes, rights: rights("list watch", "", "pods")},
+		{
+			purpose: "to refresh Pods", byCopy: refreshes, rights: []Right{patchPods},
+			fix: "install the refresh-pods component: components/refresh-pods in the kustomization, or refreshPods.enabled in the chart",
+		},
 	}
 }
 
@@ -175,9 +183,9 @@ func checkRights(s *State, f *findings) string {
 		if n.byCopy == nil {
 			f.add(Fault, s.reinstall(), "the server may not %s, which it needs %s", phrase.List(lacking, 6), n.purpose)
 		} else if user := s.firstWithCopies(n.byCopy); user != "" {
-			f.add(Fault, "install the copy component: components/copy in the kustomization, or copy.enabled in the chart",
+			f.add(Fault, cmp.Or(n.fix, "install the copy component: components/copy in the kustomization, or copy.enabled in the chart"),
 				"the server may not %s, which it needs %s for %s", phrase.List(lacking, 6), n.purpose, user)
-		} else {
+		} else if n.fix == "" {
 			f.failed(s.Projections.Err, s.ClusterProjections.Err, s.Deployment.Err)
 		}
 	}

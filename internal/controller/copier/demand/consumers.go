@@ -29,8 +29,8 @@ import (
 
 // Need says what consumers are watched for.
 type Need struct {
-	// Demand needs every kind of consumer, and Restart only the workloads that can roll.
-	Demand, Restart bool
+	// Demand needs every kind of consumer, Restart only the workloads that can roll, and Refresh only Pods.
+	Demand, Restart, Refresh bool
 }
 
 // Config is what Consumers are made from.
@@ -65,7 +65,7 @@ func New(config Config) *Consumers {
 // kinds returns those that a need has, and the CRDs of which discovery has yet to say whether they exist.
 func (c *Consumers) kinds(need Need) (kinds []consumer.Kind, undiscovered []schema.GroupResource) {
 	for _, k := range consumer.Kinds {
-		switch isNeeded := need.Demand || need.Restart && k.Rolls(); {
+		switch isNeeded := need.Demand || need.Restart && k.Rolls() || need.Refresh && k.GroupVersionResource() == podResource; {
 		case !isNeeded:
 		case !k.IsCRD():
 			kinds = append(kinds, k)

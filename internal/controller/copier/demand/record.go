@@ -15,12 +15,14 @@ type record struct {
 	references []consumer.Reference
 	// mayPrecede says that its Pods may be running although something that they use is absent.
 	mayPrecede bool
+	// pod is set for a Pod that runs.
+	pod *Pod
 	// refusal is set for a stub, which may refer to anything in its namespace.
 	refusal error
 }
 
 func newRecord(kind consumer.Kind, object metav1.Object) *record {
-	return &record{namespace: object.GetNamespace(), references: kind.References(object), mayPrecede: mayPrecede(kind, object)}
+	return &record{namespace: object.GetNamespace(), references: kind.References(object), mayPrecede: mayPrecede(kind, object), pod: newPod(object)}
 }
 
 // mayPrecede is true for a workload that has an optional reference, or has had a copy that was deleted.

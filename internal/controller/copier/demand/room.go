@@ -11,6 +11,7 @@ import (
 const (
 	// referenceMemory is what a reference takes beside its name, most of it in the index.
 	referenceMemory = 400
+	volumeMemory    = 32
 	// Real consumers have up to about usualReferences, and share their entries in the index.
 	usualReferences = 24
 )
@@ -31,6 +32,10 @@ func (r *record) memory() int {
 	for _, reference := range r.references {
 		// The key in the index has it too.
 		bytes += 2 * (len(reference.Kind) + len(reference.Name))
+	}
+	if r.pod != nil {
+		// Their names are those of the references.
+		bytes += volumeMemory * len(r.pod.Volumes)
 	}
 	return bytes
 }

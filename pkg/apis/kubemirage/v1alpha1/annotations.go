@@ -53,6 +53,9 @@ const (
 	AnnotationRestartPending = "kubemirage.dev/restart-pending"
 )
 
+// AnnotationRefreshed is on a Pod that mounts a copy with refreshPods. It is a keyed digest that changes with each write of those copies.
+const AnnotationRefreshed = "kubemirage.dev/refreshed"
+
 // AnnotationRestartPrefix begins an annotation of a Pod template. The rest of the key names a copy,
 // and the value is the time of the last change for which the workload rolled.
 const AnnotationRestartPrefix = "restart.kubemirage.dev/"

@@ -49,6 +49,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="has(self.kind) || !((has(self.group) && size(self.group) > 0) || has(self.version) || has(self.into))",message="group, version and into need a kind",fieldPath=".kind"
 // +kubebuilder:validation:XValidation:rule="self.?restart.orValue('Never') == 'Never' || (self.?kind.orValue('Secret') in ['ConfigMap', 'Secret'] && (!has(self.group) || size(self.group) == 0))",message="only a ConfigMap or Secret restarts workloads",fieldPath=".restart"
 // +kubebuilder:validation:XValidation:rule="self.?deletionPolicy.orValue('Delete') != 'WhenUnused' || (self.?kind.orValue('Secret') in ['ConfigMap', 'Secret'] && (!has(self.group) || size(self.group) == 0))",message="only a ConfigMap or Secret is held while it is in use",fieldPath=".deletionPolicy"
+// +kubebuilder:validation:XValidation:rule="!self.?refreshPods.orValue(false) || (self.?kind.orValue('Secret') in ['ConfigMap', 'Secret'] && (!has(self.group) || size(self.group) == 0))",message="Pods mount only a ConfigMap or Secret",fieldPath=".refreshPods"
 type Copy struct {
 	// when is OnDemand: while something in the namespace refers to the copy's name; Always; or Never,
 	// which has existing copies deleted at once, in use or not.
@@ -112,6 +113,12 @@ type Copy struct {
 	// use the copy roll once when the keys that they use differ from what their Pods started with.
 	// +optional
 	Restart RestartPolicy `json:"restart,omitempty"`
+
+	// refreshPods has the files of running Pods that mount the copy follow it at once, and not within a minute
+	// or two. The server changes one annotation of each. It needs the option refresh-pods for that; without
+	// it the copy is still written, and the reason is CopyForbidden. Default: false.
+	// +optional
+	RefreshPods bool `json:"refreshPods,omitempty"`
 }
 
 // CopyKind is a kind in which a definition may have copies.

@@ -137,6 +137,12 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  refreshPods:
+                    description: |-
+                      refreshPods has the files of running Pods that mount the copy follow it at once, and not within a minute
+                      or two. The server changes one annotation of each. It needs the option refresh-pods for that; without
+                      it the copy is still written, and the reason is CopyForbidden. Default: false.
+                    type: boolean
                   restart:
                     description: |-
                       restart is Never, the default, or OnChange: the Deployments, StatefulSets and DaemonSets that
@@ -178,6 +184,11 @@ spec:
                   rule: self.?deletionPolicy.orValue('Delete') != 'WhenUnused' ||
                     (self.?kind.orValue('Secret') in ['ConfigMap', 'Secret'] && (!has(self.group)
                     || size(self.group) == 0))
+                - fieldPath: .refreshPods
+                  message: Pods mount only a ConfigMap or Secret
+                  rule: '!self.?refreshPods.orValue(false) || (self.?kind.orValue(''Secret'')
+                    in [''ConfigMap'', ''Secret''] && (!has(self.group) || size(self.group)
+                    == 0))'
               expressions:
                 description: expressions compute values, in order, after the merge.
                   At most 32.

@@ -49,6 +49,33 @@ spec:
         description: >-
           Check whether Pod {{ "{{" }} $labels.pod }} is short of CPU. If kubemirage_merges_total rises fast,
           look for a source that changes all the time and feeds many namespaces.
+    # New work of large namespaces is refused from 75%.
+    - alert: KubemirageBudgetFull
+      expr: max by (budget) (kubemirage_budget_used_bytes{job="kubemirage"} / kubemirage_budget_limit_bytes{job="kubemirage"}) > 0.7
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: kubemirage is running out of memory for new work.
+        description: >-
+          Its budget for {{ "{{" }} $labels.budget }} is {{ "{{" }} $value | humanizePercentage }} full. What is served stays served, but new work
+          will be refused. Raise the Deployment's memory limit; see docs/limits.md.
+    - alert: KubemirageWorkRefused
+      expr: max by (budget) (kubemirage_budget_refused{job="kubemirage"}) > 0
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: kubemirage has no room for some definitions, sources or results.
+        description: >-
+          {{ "{{" }} $value }} wait for room in the budget for {{ "{{" }} $labels.budget }}, or in their namespace's part of it.
+          kubectl get projections,shares -A -o wide shows them as LimitExceeded, and says which limit they meet.
+    - alert: KubemirageRequestsRefused
+      expr: sum(rate(kubemirage_refused_requests_total{job="kubemirage", limit="server"}[5m])) > 0
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: kubemirage has no memory left for more requests and watches.
+        description: >-
+          Clients get 429 and retry. Look at kubemirage_watchers, and add a replica or raise the Deployment's memory limit.
     - alert: KubemirageSourceClusterDown
       expr: min by (source_cluster) (kubemirage_source_cluster_up{job="kubemirage"}) == 0
       for: 10m
