@@ -31,14 +31,15 @@ template() {
 }
 
 rm -rf "$out"
-for manifest in {crds,rbac,policies,flowcontrol,certificates}/* components/{copy,replicator-kinds,monitoring}/{rbac,rules}.yaml; do
+for manifest in {crds,rbac,policies,flowcontrol,certificates}/* components/{copy,replicator-kinds,monitoring}/{rbac,rules}.yaml components/csi/*; do
 	[[ -f $manifest ]] || continue
 	case $manifest in
-	*/kustomization.yaml | policies/server-apiservices.yaml) ;;
+	*/kustomization.yaml | policies/server-apiservices.yaml | components/csi/daemonset.yaml) ;;
 	# Deleting a CRD would delete its definitions and their copies. In the chart's crds/, Helm would never upgrade it.
 	crds/*) template "$manifest" '' $'s|^  annotations:|&\\\n    helm.sh/resource-policy: keep|' ;;
 	certificates/*) template "$manifest" 'not .Values.certificate.secretName' ;;
 	components/copy/*) template "$manifest" .Values.copy.enabled ;;
+	components/csi/*) template "$manifest" '(.Values.csi).enabled' 's/: kubemirage-csi$/: {{ .Values.csi.namespace | quote }}/' ;;
 	components/replicator-kinds/*) template "$manifest" .Values.replicatorKinds.enabled ;;
 	components/monitoring/rules.yaml) template "$manifest" .Values.monitoring.enabled "s#^$label#    {{- include \"kubemirage.monitoringLabels\" . | nindent 4 }}#" ;;
 	components/monitoring/*) template "$manifest" .Values.monitoring.enabled ;;

@@ -11,6 +11,18 @@ copy:
   # The rights to write copies. Without them a definition with a copy reports CopyForbidden.
   enabled: true
 
+csi:
+  # The driver through which Pods mount virtual objects: a privileged DaemonSet on every Linux node.
+  enabled: false
+  # The chart creates this namespace for it, and deletes it with the release. It must not exist yet.
+  namespace: kubemirage-csi
+  # The kubelet's --root-dir.
+  kubeletDir: /var/lib/kubelet
+  # If not empty, this replaces the default in templates/csi-daemonset.yaml.
+  resources: {}
+  # A Pod with a volume of the driver's cannot start on a node that this leaves out.
+  nodeSelector: {}
+
 # Only write copies: no APIService is registered, and virtual objects cannot be read.
 copiesOnly: false
 

@@ -62,6 +62,16 @@ spec:
         has(spec.virtual) && has(spec.virtual.kind)
           ? spec.virtual.kind == 'VirtualSecret' || spec.virtual.?group.orValue('virtual.kubemirage.dev') != 'virtual.kubemirage.dev'
           : spec.sources.exists(source, source.?kind.orValue('') in ['Secret', 'VirtualSecret']))
+  # What the new spec lets service accounts read. A VirtualGroup's kind counts as a VirtualSecret here too.
+  - name: mountedResource
+    expression: >-
+      !variables.writes || size(object.spec.?mount.?serviceAccounts.orValue([])) == 0 ? '' :
+      variables.definesSecret[0] ? 'virtualsecrets' :
+      (has(object.spec.virtual) && has(object.spec.virtual.kind)
+        ? object.spec.virtual.kind == 'VirtualConfigMap'
+        : object.spec.?copy.?kind.orValue('ConfigMap') == 'ConfigMap' && object.spec.?copy.?group.orValue('') == '' &&
+          object.spec.sources.all(source, source.?group.orValue('') + '/' + source.?kind.orValue('ConfigMap') in
+            ['/ConfigMap', 'virtual.kubemirage.dev/VirtualConfigMap'])) ? 'virtualconfigmaps' : 'virtualresources'
   validations:
   - expression: >-
       !variables.writes ||
@@ -143,6 +153,12 @@ spec:
     message: >-
       whoever writes or deletes a Projection must be able to delete secrets in its namespace,
       if it defines a VirtualSecret or an object of a VirtualGroup's kind
+  - expression: >-
+      variables.mountedResource == '' ||
+      authorizer.group('virtual.kubemirage.dev').resource(variables.mountedResource).namespace(request.namespace).check('get').allowed()
+    reason: Forbidden
+    messageExpression: >-
+      'the author of a Projection must be able to get ' + variables.mountedResource + ' in its namespace, to let service accounts mount it'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -33,6 +33,7 @@ func TestEachOptionEqualsItsComponent(t *testing.T) {
 	supplied := `certificate: {secretName: kubemirage-serving, caBundle: "` + authority + `"}`
 	cases := map[string]struct{ values, more string }{
 		"copies-only":          {values: `copiesOnly: true`},
+		"csi":                  {values: `csi: {enabled: true}`},
 		"monitoring":           {values: `monitoring: {enabled: true}`},
 		"replicator-kinds":     {values: `replicatorKinds: {enabled: true}`},
 		"supplied-certificate": {supplied, authoritySecret},
@@ -120,6 +121,27 @@ func TestAnotherNamespace(t *testing.T) {
 	assertSame(t, parse(t, want.String()), fromHelm(t, `monitoring: {enabled: true}`, "--namespace=123"))
 }
 
+func TestTheDriversValues(t *testing.T) {
+	t.Parallel()
+	const patches = `images: [{name: localhost/kubemirage, newName: example.com/mirage, newTag: v1}]
+patches:
+- target: {kind: DaemonSet}
+  patch: |
+    - {op: add, path: /spec/template/spec/nodeSelector/pool, value: web}
+    - {op: replace, path: /spec/template/spec/containers/0/resources, value: {requests: {memory: 1Gi}}}
+`
+	moved := strings.NewReplacer(`"kubemirage-csi"`, `"123"`, "/var/lib/kubelet", "/var/lib/k0s/kubelet")
+	var want strings.Builder
+	for _, object := range fromKustomize(t, []string{"csi", ownsClones}, patches) {
+		text, err := object.MarshalJSON()
+		require.NoError(t, err)
+		want.WriteString("---\n" + moved.Replace(string(text)))
+	}
+	assertSame(t, parse(t, want.String()), fromHelm(t, `
+image: {repository: example.com/mirage, tag: v1}
+csi: {enabled: true, namespace: "123", kubeletDir: /var/lib/k0s/kubelet/, nodeSelector: {pool: web}, resources: {requests: {memory: 1Gi}}}`))
+}
+
 func TestBadValuesAreRefused(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
@@ -136,6 +158,9 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`{copy: {enabled: false}, honorAnnotations: [reflector]}`:          "honorAnnotations needs copy.enabled",
 		`{copy: {enabled: false}, replicatorKinds: {enabled: true}}`:       "replicatorKinds.enabled gives rights",
 		`{copy: {enabled: false}, extraKinds: {copies: [resources: [a]]}}`: "extraKinds.copies gives rights",
+		`{csi: {enabled: true}, copiesOnly: true}`:                         "cannot go with copiesOnly",
+		`csi: {enabled: true, namespace: kubemirage-system}`:               "must not be the release's",
+		`csi: {kubeletDir: var/lib/kubelet}`:                               "/csi/kubeletDir",
 		`certificate: {secretName: a}`:                                     "needs certificate.caBundle",
 		`certificate: {caBundle: "` + authority + `"}`:                     "needs certificate.secretName",
 		`certificate: {secretName: a, caBundle: ca.crt}`:                   "must be PEM",

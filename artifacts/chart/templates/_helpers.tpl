@@ -5,3 +5,11 @@
 {{- define "kubemirage.monitoringLabels" -}}
 {{ mergeOverwrite (dict "app.kubernetes.io/name" "kubemirage") (default dict .Values.monitoring.labels) | toYaml }}
 {{- end }}
+
+{{- define "kubemirage.image" -}}
+{{- if .Values.image.digest -}}
+{{ printf "%s@%s" .Values.image.repository .Values.image.digest | toYaml }}
+{{- else -}}
+{{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | toYaml }}
+{{- end }}
+{{- end }}

@@ -73,11 +73,7 @@ spec:
       {{- end }}
       containers:
       - name: apiserver
-        {{- if .Values.image.digest }}
-        image: {{ printf "%s@%s" .Values.image.repository .Values.image.digest | toYaml }}
-        {{- else }}
-        image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | toYaml }}
-        {{- end }}
+        image: {{ include "kubemirage.image" . }}
         {{- with .Values.image.pullPolicy }}
         imagePullPolicy: {{ . }}
         {{- end }}

@@ -7,6 +7,11 @@
     {{- if .extraKinds.copies }}{{ fail "extraKinds.copies gives rights to write copies, and so needs copy.enabled" }}{{ end }}
   {{- end }}
 
+  {{- if (.csi).enabled }}
+    {{- if .copiesOnly }}{{ fail "csi.enabled cannot go with copiesOnly, under which no virtual object can be read" }}{{ end }}
+    {{- if eq .csi.namespace $.Release.Namespace }}{{ fail "csi.namespace must not be the release's: it admits privileged Pods, which the server's must not" }}{{ end }}
+  {{- end }}
+
   {{- $bundle := default "" .certificate.caBundle }}
   {{- if contains "PRIVATE KEY" $bundle }}
     {{- fail "certificate.caBundle holds a private key: give only the CA's certificate" }}

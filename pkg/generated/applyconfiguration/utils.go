@@ -38,6 +38,8 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &kubemiragev1alpha1.LabelSelectorApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Merge"):
 		return &kubemiragev1alpha1.MergeApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Mount"):
+		return &kubemiragev1alpha1.MountApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("NamespaceFailure"):
 		return &kubemiragev1alpha1.NamespaceFailureApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("NamespaceMatch"):

@@ -360,7 +360,7 @@ func schema_pkg_apis_virtual_v1alpha1_VirtualConfigMap(ref common.ReferenceCallb
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "VirtualConfigMap is a read-only ConfigMap that is computed from its definition's sources. It never holds secret data. A Pod cannot mount it.",
+				Description: "VirtualConfigMap is a read-only ConfigMap that is computed from its definition's sources. It never holds secret data.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -584,7 +584,7 @@ func schema_pkg_apis_virtual_v1alpha1_VirtualSecret(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "VirtualSecret is a read-only Secret that is computed from its definition's sources. A Pod cannot mount it.",
+				Description: "VirtualSecret is a read-only Secret that is computed from its definition's sources.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {

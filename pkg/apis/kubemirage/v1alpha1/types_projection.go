@@ -68,6 +68,23 @@ type ProjectionSpec struct {
 	// copy has a real object written as well. Without it nothing is written.
 	// +optional
 	Copy *Copy `json:"copy,omitempty"`
+
+	// mount says whose Pods may mount the virtual object as a volume. Without it, only those of a
+	// service account that RBAC lets get the object may.
+	// +optional
+	Mount *Mount `json:"mount,omitempty"`
+}
+
+// Mount lets Pods mount a virtual object through the CSI driver, with no Role in their namespace.
+type Mount struct {
+	// serviceAccounts are globs of names, at most 32. An account that matches may read the object of its
+	// own namespace, with or without a Pod. One that stops matching keeps its files, and gets no more updates.
+	// +required
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:Pattern=`^[-.a-z0-9*?]+$`
+	ServiceAccounts []string `json:"serviceAccounts"`
 }
 
 // ProjectionStatus says whether a definition's virtual object is served.

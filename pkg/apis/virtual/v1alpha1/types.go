@@ -7,7 +7,7 @@ import (
 )
 
 // VirtualConfigMap is a read-only ConfigMap that is computed from its definition's sources.
-// It never holds secret data. A Pod cannot mount it.
+// It never holds secret data.
 // +genclient
 // +genclient:onlyVerbs=get,list,watch
 // +genclient:method=GetExplanation,verb=get,subresource=explanation,result=Explanation
@@ -43,7 +43,6 @@ type VirtualConfigMapList struct {
 }
 
 // VirtualSecret is a read-only Secret that is computed from its definition's sources.
-// A Pod cannot mount it.
 // +genclient
 // +genclient:onlyVerbs=get,list,watch
 // +genclient:method=GetExplanation,verb=get,subresource=explanation,result=Explanation

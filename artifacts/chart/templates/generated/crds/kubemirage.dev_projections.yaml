@@ -311,6 +311,25 @@ spec:
                 - fieldPath: .listKey
                   message: 'listKey needs lists: ByKey'
                   rule: '!has(self.listKey) || (has(self.lists) && self.lists == ''ByKey'')'
+              mount:
+                description: |-
+                  mount says whose Pods may mount the virtual object as a volume. Without it, only those of a
+                  service account that RBAC lets get the object may.
+                properties:
+                  serviceAccounts:
+                    description: |-
+                      serviceAccounts are globs of names, at most 32. An account that matches may read the object of its
+                      own namespace, with or without a Pod. One that stops matching keeps its files, and gets no more updates.
+                    items:
+                      maxLength: 253
+                      pattern: ^[-.a-z0-9*?]+$
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - serviceAccounts
+                type: object
               sources:
                 description: |-
                   sources are resolved and merged in order; by default the later one wins. At most 64.

@@ -88,3 +88,11 @@ func (b *ClusterProjectionSpecApplyConfiguration) WithCopy(value *CopyApplyConfi
 	b.ProjectionSpecApplyConfiguration.Copy = value
 	return b
 }
+
+// WithMount sets the Mount field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Mount field is set to the value of the last call.
+func (b *ClusterProjectionSpecApplyConfiguration) WithMount(value *MountApplyConfiguration) *ClusterProjectionSpecApplyConfiguration {
+	b.ProjectionSpecApplyConfiguration.Mount = value
+	return b
+}

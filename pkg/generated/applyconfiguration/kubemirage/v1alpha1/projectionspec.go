@@ -18,6 +18,9 @@ type ProjectionSpecApplyConfiguration struct {
 	Virtual *VirtualApplyConfiguration `json:"virtual,omitempty"`
 	// copy has a real object written as well. Without it nothing is written.
 	Copy *CopyApplyConfiguration `json:"copy,omitempty"`
+	// mount says whose Pods may mount the virtual object as a volume. Without it, only those of a
+	// service account that RBAC lets get the object may.
+	Mount *MountApplyConfiguration `json:"mount,omitempty"`
 }
 
 // ProjectionSpecApplyConfiguration constructs a declarative configuration of the ProjectionSpec type for use with
@@ -73,5 +76,13 @@ func (b *ProjectionSpecApplyConfiguration) WithVirtual(value *VirtualApplyConfig
 // If called multiple times, the Copy field is set to the value of the last call.
 func (b *ProjectionSpecApplyConfiguration) WithCopy(value *CopyApplyConfiguration) *ProjectionSpecApplyConfiguration {
 	b.Copy = value
+	return b
+}
+
+// WithMount sets the Mount field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Mount field is set to the value of the last call.
+func (b *ProjectionSpecApplyConfiguration) WithMount(value *MountApplyConfiguration) *ProjectionSpecApplyConfiguration {
+	b.Mount = value
 	return b
 }
