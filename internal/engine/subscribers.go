@@ -22,7 +22,7 @@ func (r *Results) Subscribe(changed func(Key)) (cancel func()) {
 }
 
 // SubscribeTargets has changed called with the namespaces in which the Target of a definition that
-// has a copy may differ. It is called under a lock, so it must not call the engine.
+// has a copy, or restarts mounts, may differ. It is called under a lock, so it must not call the engine.
 func (r *Results) SubscribeTargets(changed func(spec *resolve.Definition, namespaces iter.Seq[string], count int)) (cancel func()) {
 	return r.subscribe(&subscriber{targetsChanged: changed})
 }
@@ -47,7 +47,7 @@ func (all subscribers) notify(key Key) {
 }
 
 func (all subscribers) notifyTargets(spec *resolve.Definition, assignments []assignment, audience *store.Audience) {
-	if spec.Copy == nil {
+	if spec.Copy == nil && !spec.RestartsMounts() {
 		return
 	}
 	namespaces := func(yield func(string) bool) {

@@ -92,6 +92,7 @@ func (o *diffOptions) run(cmd *cobra.Command, cluster *cluster) (differs bool, e
 	if err != nil {
 		return false, err
 	}
+	report.Mounts = mountsIn(cmd, client, report.Namespaces())
 	warn(cmd, hiddenWarnings(before)...)
 	warn(cmd, report.Warnings()...)
 	for _, object := range objects {

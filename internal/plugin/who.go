@@ -5,18 +5,20 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/plugin/dependents"
+	"github.com/kubemirage/kubemirage/internal/plugin/live"
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
 )
 
 func newWho(cluster *cluster) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "who KIND/NAME",
-		Short: "Show which definitions, namespaces and copies depend on a source",
-		Long: `Show which definitions, namespaces and copies depend on a source.
+		Short: "Show which definitions, namespaces, copies and Pods depend on a source",
+		Long: `Show which definitions, namespaces, copies and mounting Pods depend on a source.
 
 The source is any object, stored or virtual, and need not exist. It is followed
 through selectors, searches, owners, chains and copies, by resolving the
@@ -41,6 +43,7 @@ error. No value is shown, and the server need not be running.`,
 			return err
 		}
 		graph := dependents.Find(source.snapshot, source.Key)
+		graph.AddMounts(mountsIn(cmd, source.client, graph.Namespaces()))
 		warn(cmd, hiddenWarnings(source.snapshot)...)
 		warn(cmd, graph.Warnings()...)
 		if !source.isVirtual {
@@ -52,6 +55,15 @@ error. No value is shown, and the server need not be running.`,
 		return printText(cmd.OutOrStdout(), graph.Tree(int(*limit)))
 	}
 	return cmd
+}
+
+// mountsIn warns if it cannot find all.
+func mountsIn(cmd *cobra.Command, client *live.Client, namespaces sets.Set[string]) offline.Mounts {
+	mounts, err := client.Mounts(cmd.Context(), namespaces)
+	if err != nil {
+		warn(cmd, "Pods that mount virtual objects may be left out: "+err.Error())
+	}
+	return mounts
 }
 
 // warnOfReplication warns of another tool's annotations: the server makes definitions of them, which no client can list.

@@ -53,6 +53,7 @@ type controller struct {
 	consumers *demand.Consumers
 	demand    *demand.Tracker
 	restarts  *restart.Restarter
+	mounts    *mountTracker
 	refreshes *refresh.Refresher
 	reporter  *reporter
 
@@ -65,7 +66,6 @@ type controller struct {
 // Run keeps copies up to date until the context ends. Only one replica may run it, once the engine is ready.
 func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *status.Controller, migration Migration, clients *Clients, events record.EventRecorder, key *mark.Key, ledger *budget.Ledger, options Options) {
 	var running sync.WaitGroup
-	defer running.Wait()
 
 	c := &controller{
 		Clients: clients, options: options, key: key, results: e, migration: migration,
@@ -76,9 +76,10 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 		c.copyRate = rate.NewLimiter(rate.Limit(options.CopyRate), 1)
 	}
 	watches := &watchKeeper{controller: c, revise: make(chan struct{}, 1)}
+	c.mounts = newMountTracker(c, ledger)
 	c.consumers = demand.New(demand.Config{
 		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Ledger: ledger,
-		Changed: c.referenceChanged, StubsChanged: c.stubsChanged, StateChanged: watches.consumersChanged,
+		Changed: c.referenceChanged, MountChanged: c.mounts.workloadChanged, StubsChanged: c.stubsChanged, StateChanged: watches.consumersChanged,
 	})
 	c.plans = newPlanner(e, feed, migration, options, func(key engine.Key, last, next *plan) {
 		if last != next {
@@ -106,6 +107,7 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 	work.Serve(ctx, &running, fewWorkers, c.reporter.warnings, c.reporter.syncWarnings)
 	work.Serve(ctx, &running, fewWorkers, c.urgent, c.syncUrgent)
 	work.Serve(ctx, &running, bulkWorkers, c.bulk, c.syncBulk)
+	work.Serve(ctx, &running, fewWorkers, c.mounts.queue, c.mounts.sync)
 	c.restarts.Start(ctx, &running)
 	c.refreshes.Start(ctx, &running)
 	running.Go(func() {
@@ -114,6 +116,8 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 		})
 	})
 	watches.run(ctx, &running)
+	running.Wait()
+	c.mounts.release()
 }
 
 // planChanged can get nil for both plans, since a translated definition with no plan may still have left copies.
@@ -127,6 +131,7 @@ func (c *controller) planChanged(key engine.Key, last, next *plan) {
 	c.enqueueCopiesOf(key)
 	c.enqueueTargets(last)
 	c.enqueueTargets(next)
+	c.mounts.planChanged(key, last, next)
 }
 
 func (c *controller) enqueueCopiesOf(definition engine.Key) {
@@ -148,6 +153,14 @@ func (c *controller) enqueueTargets(p *plan) {
 }
 
 func (c *controller) targetsChanged(spec *resolve.Definition, namespaces iter.Seq[string], count int) {
+	if spec.RestartsMounts() {
+		for namespace := range namespaces {
+			c.mounts.queue.Add(mountKey{engine.KeyOf(spec), namespace})
+		}
+	}
+	if spec.Copy == nil {
+		return
+	}
 	queue := c.bulk
 	if spec.Kind == resolve.KindClusterProjection && count <= fewNamespaces {
 		queue = c.urgent
@@ -159,6 +172,9 @@ func (c *controller) targetsChanged(spec *resolve.Definition, namespaces iter.Se
 }
 
 func (c *controller) referenceChanged(namespace string, reference consumer.Reference, isNew bool) {
+	if !consumer.IsReferable(reference.Kind) {
+		return
+	}
 	queue := c.bulk
 	if isNew {
 		queue = c.urgent

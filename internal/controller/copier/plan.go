@@ -13,7 +13,7 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// plan is one generation of a definition that has copies, or may still have some.
+// plan is one generation of a definition that has copies, may still have some, or restarts mounts.
 type plan struct {
 	intent
 	key  engine.Key
@@ -63,9 +63,12 @@ func (p *plan) takesOver() bool { return p.adopts() || p.spec.Migrates() }
 
 func (p *plan) need() demand.Need {
 	if !p.writes() {
-		return demand.Need{}
+		return demand.Need{Restart: p.spec.RestartsMounts()}
 	}
-	return demand.Need{Demand: p.isOnDemand() && demand.CanReferTo(p.kind.GroupKind()), Restart: restartsWorkloads(p.spec), Refresh: p.spec.Copy.RefreshPods}
+	return demand.Need{
+		Demand:  p.isOnDemand() && demand.CanReferTo(p.kind.GroupKind()),
+		Restart: restartsWorkloads(p.spec) || p.spec.RestartsMounts(), Refresh: p.spec.Copy.RefreshPods,
+	}
 }
 
 func asksForCopies(spec *resolve.Definition) bool {

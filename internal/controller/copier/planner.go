@@ -18,7 +18,7 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// planner keeps a plan for each definition that has copies, or may still have some.
+// planner keeps a plan for each definition that has copies, may still have some, or restarts mounts.
 type planner struct {
 	results   *engine.Results
 	feed      *engine.Feed
@@ -46,7 +46,7 @@ func (pl *planner) sync(_ context.Context, key engine.Key) error {
 	var next *plan
 	if spec != nil && !spec.Deleting {
 		status := pl.feed.Status(spec)
-		if asksForCopies(spec) || len(status.CopyKinds) > 0 || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionCopied) != nil {
+		if asksForCopies(spec) || spec.RestartsMounts() || len(status.CopyKinds) > 0 || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionCopied) != nil {
 			next = &plan{intent: intent{spec: spec}, key: key, made: time.Now()}
 			if err := pl.admit(next); err != nil {
 				return err
@@ -148,20 +148,29 @@ func (pl *planner) kindsOf(p *plan) []schema.GroupKind {
 	return p.kindsWith(pl.feed.Status(p.spec).CopyKinds)
 }
 
-// claimIndex holds the plans that write, by their copy in the definition's own
-// namespace. A ClusterProjection's has none. Its lists are replaced, never modified.
+// claimIndex holds the plans that write by their copy, and those that restart mounts by their virtual object, in the
+// definition's own namespace. A ClusterProjection has none. Its lists are replaced, never modified.
 type claimIndex map[copyKey][]*plan
 
+// claims accepts nil.
+func (p *plan) claims() (keys []copyKey) {
+	if p != nil && p.writes() {
+		keys = append(keys, p.keyIn(p.key.Namespace))
+	}
+	if p != nil && p.spec.RestartsMounts() {
+		keys = append(keys, keyOfReference(p.key.Namespace, p.spec.MountReference()))
+	}
+	return keys
+}
+
 func (x claimIndex) add(p *plan) {
-	if p.writes() {
-		s := p.keyIn(p.key.Namespace)
+	for _, s := range p.claims() {
 		x[s] = append(slices.Clone(x[s]), p)
 	}
 }
 
 func (x claimIndex) remove(p *plan) {
-	if p != nil && p.writes() {
-		s := p.keyIn(p.key.Namespace)
+	for _, s := range p.claims() {
 		if x[s] = slices.DeleteFunc(slices.Clone(x[s]), func(other *plan) bool { return other == p }); len(x[s]) == 0 {
 			delete(x, s)
 		}

@@ -28,12 +28,14 @@ type item struct {
 	lane string
 }
 
-// itemFor gives each ClusterProjection a lane, and one to each namespace's Projections together.
-func itemFor(definition engine.Key, key copyKey) item {
+func itemFor(definition engine.Key, key copyKey) item { return item{key, laneOf(definition)} }
+
+// laneOf gives each ClusterProjection a lane, and one to each namespace's Projections together.
+func laneOf(definition engine.Key) string {
 	if definition.Namespace == "" {
-		return item{key, "/" + definition.Name}
+		return "/" + definition.Name
 	}
-	return item{key, definition.Namespace}
+	return definition.Namespace
 }
 
 type copyQueue = work.Queue[item]

@@ -40,10 +40,14 @@ func (r pendingRestarts) Pending(ctx context.Context, namespace string) (copies 
 			Definition: copiesOf(o.markedBy), Wanted: wanted,
 		})
 	}
-	return copies, nil
+	return append(copies, r.mounts.pending(namespace)...), nil
 }
 
 func (r pendingRestarts) End(ctx context.Context, c restart.Copy) error {
+	if c.Mount != nil {
+		r.mounts.end(c)
+		return nil
+	}
 	key := keyOfReference(c.Namespace, c.Reference)
 	patch, err := manifest.SetMarks(&metav1.ObjectMeta{ResourceVersion: c.ResourceVersion}, restart.Marks{}.Annotations())
 	if err == nil {
@@ -58,7 +62,11 @@ func (r pendingRestarts) End(ctx context.Context, c restart.Copy) error {
 }
 
 func (r pendingRestarts) Refused(c restart.Copy, workloads schema.GroupResource, err error) {
-	r.fail(keyOfReference(c.Namespace, c.Reference), refusalOf(err, "restart", workloads, false, r.isDenied))
+	if refusal := refusalOf(err, "restart", workloads, false, r.isDenied); c.Mount != nil {
+		r.mounts.fail(c, refusal)
+	} else {
+		r.fail(keyOfReference(c.Namespace, c.Reference), refusal)
+	}
 }
 
 // fail reports a refusal, if there is one, until the copy's marks are gone.

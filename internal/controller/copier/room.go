@@ -64,11 +64,17 @@ func (s *copyState) noteOverLimit(p *plan, failure *resolve.Failure) {
 	s.reporter.note(p, s.namespace, outcome{state: blocked, failure: failure})
 }
 
-// stubsChanged follows a consumer whose references are no longer known, or are known again. Any copy in its namespace may be among them.
+// stubsChanged follows a consumer whose references are no longer known, or are known again. Anything in its namespace may be among them.
 func (c *controller) stubsChanged(namespace string) {
 	for _, p := range c.plans.all() {
-		if p.need().Demand && (p.key.Namespace == "" || p.key.Namespace == namespace) {
+		if p.key.Namespace != "" && p.key.Namespace != namespace {
+			continue
+		}
+		if p.need().Demand {
 			c.bulk.Add(itemFor(p.key, p.keyIn(namespace)))
+		}
+		if p.spec.RestartsMounts() {
+			c.mounts.queue.Add(mountKey{p.key, namespace})
 		}
 	}
 }

@@ -78,6 +78,7 @@ func (k *watchKeeper) run(ctx context.Context, running *sync.WaitGroup) {
 				k.enqueueCopiesOf(p.key)
 				k.enqueueTargets(p)
 				k.reviewPodsOf(p)
+				k.mounts.enqueueTargetsOf(p)
 				k.reporter.statusChanged(p.key)
 			}
 			if asksForCopies(p.spec) && !p.kind.HoldsData() {

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Usage is the part of a ConfigMap or Secret that reaches a Pod's containers. The zero Usage is none of it.
+// Usage is the part of a ConfigMap, Secret or virtual object that reaches a Pod's containers. The zero Usage is none of it.
 type Usage struct {
-	// All says that every key does. Otherwise Keys lists them, sorted.
+	// All says that every key does. Otherwise Keys lists them, sorted. For a mount they can be globs.
 	All  bool
 	Keys []string
 	// Required says that the Pod cannot start while the object is absent.
@@ -126,6 +126,7 @@ func (r references) addVolume(volume *corev1.VolumeSource, subPaths []string) {
 		}
 	case volume.CSI != nil:
 		addDriver(volume.CSI.NodePublishSecretRef)
+		r.addMount(volume.CSI, subPaths)
 	case volume.AzureFile != nil:
 		addDriver(&corev1.LocalObjectReference{Name: volume.AzureFile.SecretName})
 	case volume.FlexVolume != nil:

@@ -1,4 +1,4 @@
-// Package consumer lists the kinds that can refer to a ConfigMap, Secret or ServiceAccount, and finds those references.
+// Package consumer lists the kinds that can refer to a ConfigMap, Secret, ServiceAccount or virtual object, and finds those references.
 package consumer
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
 
-// The kinds that a Reference can have, all of the core group.
+// The stored kinds that a Reference can have, all of the core group.
 const (
 	configMap      = "ConfigMap"
 	secret         = "Secret"

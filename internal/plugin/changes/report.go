@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubemirage/kubemirage/internal/offline"
 	"github.com/kubemirage/kubemirage/internal/plugin/phrase"
 )
 
@@ -13,6 +16,8 @@ import (
 type Report struct {
 	// Changed counts the virtual objects that would differ, and Unknown those of which that cannot be told.
 	Changed, Unknown int
+	// Mounts can be set for the Namespaces, and Text then names the Pods that a change reaches.
+	Mounts offline.Mounts
 
 	groups      []*group
 	byKey       map[groupKey]*group
@@ -28,6 +33,8 @@ type groupKey struct {
 type group struct {
 	groupKey
 	namespaces []string
+	// mounted has the objects, if the change concerns Pods that mount them.
+	mounted []offline.Claim
 	// causesDiffer says that the causes differ in the namespace that they name. groupKey has the first.
 	causesDiffer bool
 }
@@ -43,6 +50,9 @@ func (r *Report) add(c change) {
 		r.groups, r.byKey[exact], r.byKey[alike] = append(r.groups, g), g, g
 	}
 	g.namespaces, g.causesDiffer = append(g.namespaces, c.Namespace.Name), g.causesDiffer || g.cause != c.cause
+	if c.effect != changesCopy && c.effect != fails {
+		g.mounted = append(g.mounted, c.Claim)
+	}
 	if c.effect == unknown {
 		r.Unknown++
 	} else {
@@ -64,9 +74,40 @@ func (r *Report) Text(limit int) string {
 		if cause != "" {
 			cause = "! " + cause + "\n"
 		}
-		blocks = append(blocks, fmt.Sprintf("%s %s in %s\n%s%s", g.subject, g.effect, where, g.lines, cause))
+		blocks = append(blocks, fmt.Sprintf("%s %s in %s\n%s%s%s", g.subject, g.effect, where, g.lines, cause, r.podLine(g, limit)))
 	}
 	return strings.Join(blocks, "\n")
+}
+
+// Namespaces are those in which a change could reach a Pod.
+func (r *Report) Namespaces() sets.Set[string] {
+	namespaces := sets.New[string]()
+	for _, g := range r.groups {
+		for _, claim := range g.mounted {
+			namespaces.Insert(claim.Namespace.Name)
+		}
+	}
+	return namespaces
+}
+
+// podLine is empty if no Pod mounts the group's objects.
+func (r *Report) podLine(g *group, limit int) string {
+	var pods []string
+	for _, claim := range g.mounted {
+		for _, pod := range r.Mounts.Of(claim) {
+			pods = append(pods, claim.Namespace.Name+"/"+pod)
+		}
+	}
+	var outcome string
+	switch {
+	case len(pods) == 0:
+		return ""
+	case g.effect == vanishes || g.effect == startsFailing:
+		outcome = ", whose files would stay as they are"
+	case g.mounted[0].Definition.RestartsMounts():
+		outcome = ", whose workloads roll if a key that they use changes"
+	}
+	return fmt.Sprintf("@ mounted by %s%s: %s\n", phrase.Count(len(pods), "Pod"), outcome, phrase.List(pods, limit))
 }
 
 // Warnings say what the report leaves out.

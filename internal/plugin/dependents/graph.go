@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
 	"github.com/kubemirage/kubemirage/internal/offline"
@@ -39,6 +41,8 @@ type node struct {
 
 	copy    *node
 	readers []edge
+	// pods are those that mount a virtual object.
+	pods []string
 }
 
 type edge struct {
@@ -155,6 +159,24 @@ func (g *Graph) addCopy(n *node) {
 		return
 	}
 	n.copy, g.nodes = copied, append(g.nodes, copied)
+}
+
+// Namespaces are those of the virtual objects.
+func (g *Graph) Namespaces() sets.Set[string] {
+	namespaces := sets.New[string]()
+	for claim := range g.virtual {
+		namespaces.Insert(claim.Namespace.Name)
+	}
+	return namespaces
+}
+
+// AddMounts gives each virtual object its Pods, unless another definition has won its name.
+func (g *Graph) AddMounts(mounts offline.Mounts) {
+	for claim, n := range g.virtual {
+		if pods := mounts.Of(claim); len(pods) > 0 && g.snapshot.ClaimsAt(n.Key)[0] == claim {
+			n.pods = pods
+		}
+	}
 }
 
 // Warnings say what could not be read.

@@ -26,8 +26,20 @@ func (g *Graph) summary() string {
 			copies++
 		}
 	}
-	return fmt.Sprintf("Depending on it: %s, %s, %s.",
-		phrase.Count(len(definitions), "definition"), phrase.Count(len(namespaces), "namespace"), phrase.Count(copies, "copy"))
+	counts, pods := []string{phrase.Count(len(definitions), "definition"), phrase.Count(len(namespaces), "namespace"), phrase.Count(copies, "copy")}, map[string]bool{}
+	for _, n := range g.nodes {
+		for _, pod := range n.pods {
+			pods[n.Namespace+"/"+pod] = true
+		}
+	}
+	if len(pods) > 0 {
+		counts = append(counts, phrase.Count(len(pods), "mounting Pod"))
+	}
+	return "Depending on it: " + strings.Join(counts, ", ") + "."
+}
+
+func (n *node) podList(limit int) string {
+	return phrase.Count(len(n.pods), "Pod") + ": " + phrase.List(n.pods, limit)
 }
 
 type tree struct {
@@ -59,7 +71,7 @@ func (t *tree) bounded(all []branch, noun string) []branch {
 
 func (t *tree) object(lead, indent, label string, e edge) {
 	notes := []string{e.note, e.state}
-	isRepeated := t.shown[e.node] && (e.copy != nil || len(e.readers) > 0)
+	isRepeated := t.shown[e.node] && (e.copy != nil || len(e.readers)+len(e.pods) > 0)
 	if isRepeated {
 		notes = append(notes, "see above")
 	}
@@ -74,6 +86,9 @@ func (t *tree) object(lead, indent, label string, e edge) {
 	var children, definitions []branch
 	if e.copy != nil {
 		children = append(children, func(lead, indent string) { t.object(lead, indent, "copy: "+e.copy.String(), edge{node: e.copy}) })
+	}
+	if len(e.pods) > 0 {
+		children = append(children, func(lead, _ string) { fmt.Fprintln(t, lead+"mounted by "+e.podList(t.limit)) })
 	}
 	for readers := e.readers; len(readers) > 0; {
 		count := 1
@@ -105,7 +120,7 @@ func (t *tree) definition(readers []edge) branch {
 // rank puts first the namespaces that have dependents of their own, or that fail, so that the limit does not hide them.
 func (e edge) rank() int {
 	switch {
-	case len(e.readers) > 0 || e.copy != nil && len(e.copy.readers) > 0:
+	case len(e.readers)+len(e.pods) > 0 || e.copy != nil && len(e.copy.readers) > 0:
 		return 0
 	case e.state != "":
 		return 1
@@ -135,6 +150,9 @@ func (g *Graph) Dot() string {
 	for i, n := range g.nodes {
 		if n.copy != nil {
 			fmt.Fprintf(&dot, "  n%d -> n%d [style=dashed, label=\"copy\"];\n", i, numbers[n.copy])
+		}
+		if len(n.pods) > 0 {
+			fmt.Fprintf(&dot, "  p%d [shape=box3d, label=%s];\n  n%[1]d -> p%[1]d [style=dashed, label=\"mount\"];\n", i, quoted(n.podList(0)))
 		}
 		for _, e := range n.readers {
 			fmt.Fprintf(&dot, "  n%d -> n%d [label=%s];\n", i, numbers[e.node], quoted(e.claim.Definition.String(), e.note))

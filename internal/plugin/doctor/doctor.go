@@ -65,6 +65,7 @@ func Examine(s *State) (all []Finding) {
 		{"Server", checkServer},
 		{"APIServices", checkAPIServices},
 		{"RBAC", checkRights},
+		{"Driver", checkDriver},
 		{"Sources", checkSources},
 		{"Definitions", checkDefinitions},
 	} {

@@ -52,6 +52,8 @@ type need struct {
 	rights  []Right
 	// byCopy is set for the rights of the copy component, and says which copies need them.
 	byCopy func(*resolve.Copy) bool
+	// byMounts says that a definition which restarts mounts needs them too.
+	byMounts bool
 	// fix is set if another component has them.
 	fix string
 	// forAPIs says that a server that only makes copies does without.
@@ -104,7 +106,7 @@ func needs(namespace string) []need {
 		{purpose: "to copy Secrets", byCopy: isKind(input.Secrets), rights: rights("create patch delete", "", "secrets")},
 		{purpose: "to see whether a copy is in use", byCopy: holdsData, rights: consumerRights("list", false)},
 		{purpose: "to copy on demand", byCopy: onDemand, rights: consumerRights("list watch", false)},
-		{purpose: "to restart workloads", byCopy: restarts, rights: slices.Concat(
+		{purpose: "to restart workloads", byCopy: restarts, byMounts: true, rights: slices.Concat(
 			consumerRights("list watch patch", true),
 			rights("list", "", "pods"))},
 		{purpose: "to find the Pods to refresh", byCopy: refreshes, rights: rights("list watch", "", "pods")},
@@ -182,7 +184,7 @@ func checkRights(s *State, f *findings) string {
 		}
 		if n.byCopy == nil {
 			f.add(Fault, s.reinstall(), "the server may not %s, which it needs %s", phrase.List(lacking, 6), n.purpose)
-		} else if user := s.firstWithCopies(n.byCopy); user != "" {
+		} else if user := s.firstToNeed(n); user != "" {
 			f.add(Fault, cmp.Or(n.fix, "install the copy component: components/copy in the kustomization, or copy.enabled in the chart"),
 				"the server may not %s, which it needs %s for %s", phrase.List(lacking, 6), n.purpose, user)
 		} else if n.fix == "" {
@@ -207,6 +209,25 @@ func copiesOf(d *resolve.Definition, status v1alpha1.ProjectionStatus) (copies [
 		copies = append(copies, &resolve.Copy{Copy: v1alpha1.Copy{When: v1alpha1.CopyAlways, Group: kind.Group, Kind: kind.Kind}})
 	}
 	return copies
+}
+
+func (s *State) firstToNeed(n need) string {
+	return cmp.Or(s.firstWithCopies(n.byCopy), s.firstWhere(func(d *resolve.Definition) bool { return n.byMounts && d.RestartsMounts() }))
+}
+
+// firstWhere names a definition that matches, or is empty if none does.
+func (s *State) firstWhere(matches func(*resolve.Definition) bool) string {
+	for _, projection := range s.ClusterProjections.Value {
+		if d := resolve.FromClusterProjection(projection); matches(d) {
+			return d.String()
+		}
+	}
+	for _, projection := range s.Projections.Value {
+		if d := resolve.FromProjection(projection); matches(d) {
+			return d.String()
+		}
+	}
+	return ""
 }
 
 // firstWithCopies names a definition or flag that has matching copies, or is empty if none does.

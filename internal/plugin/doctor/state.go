@@ -49,6 +49,7 @@ type State struct {
 	Denied Fetched[map[Right]bool]
 	// ConsumerCRDs are those of the consumers that a cluster need not have, such as Gateways, by name.
 	ConsumerCRDs map[string]Fetched[*apiextensionsv1.CustomResourceDefinition]
+	Driver       Driver
 
 	Projections        Fetched[[]*v1alpha1.Projection]
 	ClusterProjections Fetched[[]*v1alpha1.ClusterProjection]
@@ -87,6 +88,7 @@ func Read(ctx context.Context, c *live.Client, own string) (*State, error) {
 			s.ConsumerCRDs[name] = fetched(live.Get[apiextensionsv1.CustomResourceDefinition](ctx, c, installation.CRDs, "", name))
 		}
 	}
+	s.Driver = readDriver(ctx, c)
 
 	s.Projections = list[v1alpha1.Projection](ctx, c, live.Projections, own)
 	s.ClusterProjections = list[v1alpha1.ClusterProjection](ctx, c, live.ClusterProjections, "")

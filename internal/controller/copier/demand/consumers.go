@@ -43,6 +43,8 @@ type Config struct {
 	Ledger *budget.Ledger
 	// Changed is told of each reference that comes or goes. isNew is for one that has just been made.
 	Changed func(namespace string, reference consumer.Reference, isNew bool)
+	// MountChanged is told of each virtual object of a workload whose mounts, or whose labels for them, have changed.
+	MountChanged func(namespace string, object consumer.Reference)
 	// StubsChanged is called when Refusal may differ.
 	StubsChanged func(namespace string)
 	// StateChanged is called when State may differ.
@@ -161,6 +163,7 @@ func (c *Consumers) changed(before, after *record, isInitial bool) {
 	}
 	report(after, before, !isInitial)
 	report(before, after, false)
+	c.reportMounts(before, after)
 	if before.isStub() != after.isStub() {
 		c.config.StubsChanged(cmp.Or(after, before).namespace)
 	}

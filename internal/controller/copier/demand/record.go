@@ -15,6 +15,8 @@ type record struct {
 	references []consumer.Reference
 	// mayPrecede says that its Pods may be running although something that they use is absent.
 	mayPrecede bool
+	// mounts is what hashMounts returns.
+	mounts uint64
 	// pod is set for a Pod that runs.
 	pod *Pod
 	// refusal is set for a stub, which may refer to anything in its namespace.
@@ -22,7 +24,10 @@ type record struct {
 }
 
 func newRecord(kind consumer.Kind, object metav1.Object) *record {
-	return &record{namespace: object.GetNamespace(), references: kind.References(object), mayPrecede: mayPrecede(kind, object), pod: newPod(object)}
+	return &record{
+		namespace: object.GetNamespace(), references: kind.References(object),
+		mayPrecede: mayPrecede(kind, object), mounts: hashMounts(kind, object), pod: newPod(object),
+	}
 }
 
 // mayPrecede is true for a workload that has an optional reference, or has had a copy that was deleted.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
+	"github.com/kubemirage/kubemirage/internal/model/glob"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 )
@@ -24,6 +25,8 @@ const margin = time.Minute
 type pending struct {
 	consumer.Reference
 	History
+	// mount is nil for a real copy. With it, the History can be empty.
+	mount *Mount
 }
 
 // verdict is what a workload needs.
@@ -36,21 +39,28 @@ type verdict struct {
 	lastChange time.Time
 	// stamps are the annotations that a roll gives its Pod template.
 	stamps map[string]string
+	// labels are those that it needs for its mounts, whether or not it rolls.
+	labels map[string]string
 }
 
 // decide takes all copies in a workload's namespace that have a restart pending, so that one roll serves them all.
 func decide(key *mark.Key, w *workload, copies []pending) verdict {
-	v := verdict{stamps: map[string]string{}}
+	v := verdict{stamps: map[string]string{}, labels: map[string]string{}}
 	for _, c := range copies {
 		usage := w.usages[c.Reference]
 		if usage.IsEmpty() {
 			continue
 		}
-		v.stamps[stampOf(c.Reference)] = c.last().Since
-		if c.last().time().After(v.lastChange) {
-			v.lastChange = c.last().time()
+		latest := c.latest()
+		v.stamps[stampOf(c.Reference)] = latest.Since
+		if latest.time().After(v.lastChange) {
+			v.lastChange = latest.time()
 		}
-		v.roll = v.roll || c.differsFromLabel(key, w)
+		if c.mount == nil {
+			v.roll = v.roll || c.differsFromLabel(key, w)
+		} else if present := c.mount.Content.mountLabel(key, usage); present != w.labels[labelOf(c.Reference)] {
+			v.roll, v.labels[labelOf(c.Reference)] = v.roll || c.differsFromMount(key, w), present
+		}
 		for _, index := range c.startedWith(w) {
 			if c.differs(index, usage) {
 				v.roll, v.revert = true, v.revert || c.isRevertOf(index, usage)
@@ -58,6 +68,14 @@ func decide(key *mark.Key, w *workload, copies []pending) verdict {
 		}
 	}
 	return v
+}
+
+// latest is the present version, also of a mount that has no history.
+func (c pending) latest() *version {
+	if len(c.Versions) == 0 {
+		return &version{Since: c.mount.Changed.UTC().Format(time.RFC3339Nano)}
+	}
+	return c.last()
 }
 
 // recorded returns the earliest version that the workload's own record allows: the one that it last rolled for.
@@ -78,6 +96,9 @@ func (c pending) assumed(w *workload) int {
 
 // startedWith lists the versions that the workload's containers may have started with.
 func (c pending) startedWith(w *workload) (indexes []int) {
+	if len(c.Versions) == 0 {
+		return nil
+	}
 	assumed := c.assumed(w)
 	if len(w.pods) == 0 {
 		return []int{assumed}
@@ -164,7 +185,7 @@ func parseLabel(label string) (digest string, deleted time.Time) {
 
 func (c Content) usedBy(usage consumer.Usage) Content {
 	used := maps.Clone(c)
-	maps.DeleteFunc(used, func(name, _ string) bool { return !usage.All && !slices.Contains(usage.Keys, name) })
+	maps.DeleteFunc(used, func(name, _ string) bool { return !usage.All && !glob.MatchAny(usage.Keys, name) })
 	return used
 }
 
@@ -180,10 +201,15 @@ func stampOf(r consumer.Reference) string { return v1alpha1.AnnotationRestartPre
 func labelOf(r consumer.Reference) string { return v1alpha1.LabelStartedWithPrefix + shortName(r) }
 
 func shortName(r consumer.Reference) string {
-	name := strings.ToLower(r.Kind) + "." + r.Name
+	name, unique := strings.ToLower(r.Kind)+"."+r.Name, r.Name
+	if strings.Contains(r.Kind, ".") {
+		// The kind has a group, which a dot would not set apart from the name.
+		name = strings.ToLower(r.Kind) + "_" + r.Name
+		unique = name
+	}
 	if len(name) > validation.DNS1123LabelMaxLength {
 		const digestBytes = 6
-		digest := sha256.Sum256([]byte(r.Name))
+		digest := sha256.Sum256([]byte(unique))
 		name = name[:validation.DNS1123LabelMaxLength-2*digestBytes-1] + "_" + hex.EncodeToString(digest[:digestBytes])
 	}
 	return name

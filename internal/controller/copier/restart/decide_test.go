@@ -67,7 +67,7 @@ func (u user) workload() *workload {
 }
 
 func needs(u user, marks Marks) string {
-	switch v := decide(key, u.workload(), []pending{{app, marks.Read(key)}}); {
+	switch v := decide(key, u.workload(), []pending{{app, marks.Read(key), nil}}); {
 	case v.revert:
 		return "revert"
 	case v.roll:
@@ -135,7 +135,7 @@ func TestOneRollServesAllCopies(t *testing.T) {
 	w := user{usage: all}.workload()
 	other := consumer.Reference{Kind: "ConfigMap", Name: "other"}
 	w.usages[other] = all
-	copies := []pending{{app, marksOf(WasCopy, "a=1", "a=2").Read(key)}, {other, marksOf(WasCopy, "a=1", "a=2", "a=3").Read(key)}}
+	copies := []pending{{app, marksOf(WasCopy, "a=1", "a=2").Read(key), nil}, {other, marksOf(WasCopy, "a=1", "a=2", "a=3").Read(key), nil}}
 	v := decide(key, w, copies)
 	assert.Equal(t, at(2), v.lastChange)
 	assert.Equal(t, map[string]string{"restart.kubemirage.dev/secret.app": "2026-03-01T09:00:00Z", "restart.kubemirage.dev/configmap.other": "2026-03-01T09:10:00Z"}, v.stamps)
@@ -157,7 +157,7 @@ func TestRollsAgreeWithTheContent(t *testing.T) {
 		started, present := content(key, contents[int(u.rolledFor)]), content(key, contents[len(contents)-1])
 		marks := marksOf(WasCopy, contents...)
 		differs, rolls := !maps.Equal(started.usedBy(u.usage), present.usedBy(u.usage)), needs(u, marks) != "nothing"
-		label := pending{app, marks.Read(key)}.labelFor(key, u.workload(), present)
+		label := pending{app, marks.Read(key), nil}.labelFor(key, u.workload(), present)
 		if len(contents) <= maxVersions {
 			require.Equal(t, differs, rolls, "%+v %q", u, contents)
 			require.Equal(t, started.label(key, u.usage), label, "%+v %q", u, contents)

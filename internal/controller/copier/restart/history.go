@@ -5,6 +5,8 @@
 //   - The marks of a copy hold its History. They are written together with each change, and removed when all workloads are done.
 //   - The stamp in a workload's Pod template is the time of the change for which it last rolled. Setting it is what rolls the workload.
 //   - The label of a workload says what it had of a copy that has been deleted, and when that was.
+//
+// A virtual object that workloads mount is treated as a copy. Mount says how its records differ.
 package restart
 
 import (

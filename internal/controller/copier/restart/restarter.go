@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/klog/v2"
@@ -47,6 +48,8 @@ type Copy struct {
 	Definition string
 	// Wanted is false if its definition no longer asks for restarts.
 	Wanted bool
+	// Mount is set if this is no copy, but a virtual object.
+	Mount *Mount
 }
 
 // Config is what a Restarter is made from.
@@ -68,13 +71,18 @@ type Restarter struct {
 	reviews work.Queue[string]
 	turns   work.Queue[workloadKey]
 	due     dueWorkloads
+	// labels has the workloads that need only the labels of their mounts, and labelled what they have just been given.
+	labels   work.Queue[workloadKey]
+	labelled *utilcache.Expiring
 }
 
 // New returns a Restarter that does nothing until it is started.
 func New(config Config) *Restarter {
+	laneOf := func(w workloadKey) string { return w.namespace }
 	r := &Restarter{
 		Config: config, reviews: work.NewQueue[string](work.Copier, "copier_restart_reviews"),
-		turns: work.NewFairQueue(work.Copier, "copier_restarts", func(w workloadKey) string { return w.namespace }),
+		turns:  work.NewFairQueue(work.Copier, "copier_restarts", laneOf),
+		labels: work.NewFairQueue(work.Copier, "copier_restart_labels", laneOf), labelled: utilcache.NewExpiring(),
 	}
 	r.due = dueWorkloads{
 		byNamespace: map[string]map[workloadKey]dueWorkload{}, rollouts: map[string]*rollout{}, rolloutEnded: r.reviews.Add,
@@ -86,6 +94,7 @@ func New(config Config) *Restarter {
 func (r *Restarter) Start(ctx context.Context, running *sync.WaitGroup) {
 	work.Serve(ctx, running, reviewWorkers, r.reviews, r.review)
 	work.Serve(ctx, running, 1, r.turns, r.takeTurn)
+	work.Serve(ctx, running, 1, r.labels, r.label)
 }
 
 // Review is for a namespace in which a copy has a restart pending.
@@ -110,12 +119,17 @@ func (r *Restarter) review(ctx context.Context, namespace string) error {
 	}
 
 	verdicts, due := map[workloadKey]verdict{}, map[workloadKey][]string{}
+	// unlabelled has the labels that some workload waits for.
+	unlabelled := map[string]string{}
 	for _, w := range workloads {
 		if v := decide(r.Key, w, histories); v.roll {
 			verdicts[w.workloadKey] = v
 			for _, c := range v.usedOf(copies) {
 				due[w.workloadKey] = append(due[w.workloadKey], c.Definition)
 			}
+		} else if r.needsLabels(w, v) {
+			r.labels.Add(w.workloadKey)
+			maps.Copy(unlabelled, v.labels)
 		}
 	}
 	r.due.set(namespace, due)
@@ -136,7 +150,8 @@ func (r *Restarter) review(ctx context.Context, namespace string) error {
 	for _, c := range copies {
 		changed, _ := time.Parse(time.RFC3339Nano, c.Marks.Pending)
 		// Pods need a moment to report their start. And while the change rolls out elsewhere, only the history can tell that the next is a revert.
-		if r.hasSettled(namespace, changed) && busy[stampOf(c.Reference)] == "" && !r.due.awaitRollout(c.Definition, namespace) {
+		isDone := busy[stampOf(c.Reference)] == "" && unlabelled[labelOf(c.Reference)] == ""
+		if r.hasSettled(namespace, changed) && isDone && !r.due.awaitRollout(c.Definition, namespace) {
 			errs = append(errs, r.end(ctx, c, workloads))
 		}
 	}
@@ -148,7 +163,7 @@ func (r *Restarter) end(ctx context.Context, c Copy, workloads []*workload) erro
 	if err := r.Copies.End(ctx, c); err != nil {
 		return err
 	}
-	history := pending{c.Reference, c.Marks.Read(r.Key)}
+	history := pending{Reference: c.Reference, History: c.Marks.Read(r.Key)}
 	for _, w := range workloads {
 		if history.isLabelled(w) {
 			// One that stays is overwritten before it is next read.
@@ -158,44 +173,51 @@ func (r *Restarter) end(ctx context.Context, c Copy, workloads []*workload) erro
 	return nil
 }
 
-// takeTurn decides again, since the copies may have changed while the workload waited.
-func (r *Restarter) takeTurn(ctx context.Context, key workloadKey) error {
+// decideOn asks the cluster for one workload. It returns nil if that is gone, or has nothing pending.
+func (r *Restarter) decideOn(ctx context.Context, key workloadKey) (*workload, verdict, []Copy, error) {
 	copies, err := r.Copies.Pending(ctx, key.namespace)
 	if len(copies) == 0 {
-		r.endTurn(key)
-		return err
+		return nil, verdict{}, nil, err
 	}
-	request, cancel := context.WithTimeout(ctx, work.RequestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, work.RequestTimeout)
 	defer cancel()
-	workloads, err := r.listWithPods(request, key, copies)
+	workloads, err := r.listWithPods(ctx, key, copies)
+	if len(workloads) == 0 {
+		return nil, verdict{}, nil, err
+	}
+	return workloads[0], decide(r.Key, workloads[0], r.histories(copies)), copies, nil
+}
+
+// takeTurn decides again, since the copies may have changed while the workload waited.
+func (r *Restarter) takeTurn(ctx context.Context, key workloadKey) error {
+	_, v, copies, err := r.decideOn(ctx, key)
 	if err != nil {
 		return err
-	}
-	var v verdict
-	if len(workloads) > 0 {
-		v = decide(r.Key, workloads[0], r.histories(copies))
-	}
-	if !v.roll {
+	} else if !v.roll {
 		r.endTurn(key)
 		return nil
 	} else if !r.isSettled(key, v) {
 		return nil
 	}
-	if err := r.roll(request, key, v, copies); err != nil {
+	if err := r.roll(ctx, key, v, copies); err != nil {
 		return err
 	}
 	r.endTurn(key)
+	pause(ctx, r.Rate)
+	return nil
+}
+
+func pause(ctx context.Context, perSecond float64) {
 	select {
 	case <-ctx.Done():
-	case <-time.After(time.Duration(float64(time.Second) / r.Rate)):
+	case <-time.After(time.Duration(float64(time.Second) / perSecond)):
 	}
-	return nil
 }
 
 func (r *Restarter) histories(copies []Copy) (all []pending) {
 	for _, c := range copies {
-		if h := c.Marks.Read(r.Key); c.Wanted && len(h.Versions) > 0 {
-			all = append(all, pending{c.Reference, h})
+		if h := c.Marks.Read(r.Key); c.Wanted && (len(h.Versions) > 0 || c.Mount != nil) {
+			all = append(all, pending{c.Reference, h, c.Mount})
 		}
 	}
 	return all
@@ -207,7 +229,7 @@ func (v verdict) usedOf(copies []Copy) []Copy {
 }
 
 func (r *Restarter) roll(ctx context.Context, w workloadKey, v verdict, copies []Copy) error {
-	err := r.patch(ctx, w, nil, v.stamps)
+	err := r.patch(ctx, w, v.labelPatch(), v.stamps)
 	metrics.WorkloadRestart.Count(err)
 	// Also after a refusal, so that one workload cannot keep the marks on the copies of other namespaces.
 	r.due.remove(w)
@@ -247,7 +269,7 @@ func (r *Restarter) endTurn(w workloadKey) {
 func (r *Restarter) Remember(ctx context.Context, c Copy, present Content) {
 	ctx, cancel := context.WithTimeout(ctx, work.RequestTimeout/3)
 	defer cancel()
-	history := pending{c.Reference, c.Marks.Read(r.Key)}
+	history := pending{Reference: c.Reference, History: c.Marks.Read(r.Key)}
 	workloads, err := r.listWorkloads(ctx, workloadKey{namespace: c.Namespace}, []Copy{c})
 	for _, w := range workloads {
 		if digest := history.labelFor(r.Key, w, present); digest != "" {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/manifest"
+	"github.com/kubemirage/kubemirage/internal/controller/work"
 	"github.com/kubemirage/kubemirage/internal/informer"
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
 )
@@ -30,6 +31,7 @@ func (k workloadKey) groupResource() schema.GroupResource { return k.resource.Gr
 
 type workload struct {
 	workloadKey
+	uid      types.UID
 	created  time.Time
 	labels   map[string]string
 	selector labels.Selector
@@ -47,7 +49,7 @@ func newWorkload(kind consumer.Kind, object metav1.Object, copies []Copy) *workl
 	template := kind.PodTemplate(object)
 	w := &workload{
 		workloadKey: workloadKey{kind.GroupVersionResource(), object.GetNamespace(), object.GetName()},
-		created:     object.GetCreationTimestamp().Time, selector: labels.Nothing(),
+		uid:         object.GetUID(), created: object.GetCreationTimestamp().Time, selector: labels.Nothing(),
 		labels: map[string]string{}, usages: map[consumer.Reference]consumer.Usage{}, stamps: map[string]string{},
 	}
 	usages := consumer.Usages(&template.Spec)
@@ -152,6 +154,8 @@ func (r *Restarter) patch(ctx context.Context, w workloadKey, labels map[string]
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, work.RequestTimeout)
+	defer cancel()
 	_, err = r.Metadata.Resource(w.resource).Namespace(w.namespace).
 		Patch(ctx, w.name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: manifest.FieldManager})
 	if apierrors.IsNotFound(err) {

@@ -56,10 +56,11 @@ const (
 // AnnotationRefreshed is on a Pod that mounts a copy with refreshPods. It is a keyed digest that changes with each write of those copies.
 const AnnotationRefreshed = "kubemirage.dev/refreshed"
 
-// AnnotationRestartPrefix begins an annotation of a Pod template. The rest of the key names a copy,
-// and the value is the time of the last change for which the workload rolled.
+// AnnotationRestartPrefix begins an annotation of a Pod template. The rest of the key names a copy or a
+// mounted virtual object, and the value is the time of the last change for which the workload rolled.
 const AnnotationRestartPrefix = "restart.kubemirage.dev/"
 
 // LabelStartedWithPrefix begins a label of a workload whose copy the server has deleted. The rest of the key
-// names the copy, and the value is a keyed digest of what the workload's Pods started with.
+// names the copy, and the value is a keyed digest of what the workload's Pods started with. A workload that
+// restarts for a virtual object that it mounts has such a label for good.
 const LabelStartedWithPrefix = "started-with.kubemirage.dev/"

@@ -34,7 +34,7 @@ const (
 	DeletionRetain     DeletionPolicy = "Retain"
 )
 
-// RestartPolicy says whether a copy's workloads roll when it changes.
+// RestartPolicy says whether the workloads that use a copy or a mount roll when it changes.
 // +kubebuilder:validation:Enum=Never;OnChange
 type RestartPolicy string
 

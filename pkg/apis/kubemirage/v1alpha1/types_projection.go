@@ -69,8 +69,8 @@ type ProjectionSpec struct {
 	// +optional
 	Copy *Copy `json:"copy,omitempty"`
 
-	// mount says whose Pods may mount the virtual object as a volume. Without it, only those of a
-	// service account that RBAC lets get the object may.
+	// mount says whose Pods may mount the virtual object as a volume, and whether they restart. Without it,
+	// only those of a service account that RBAC lets get the object may.
 	// +optional
 	Mount *Mount `json:"mount,omitempty"`
 }
@@ -79,12 +79,18 @@ type ProjectionSpec struct {
 type Mount struct {
 	// serviceAccounts are globs of names, at most 32. An account that matches may read the object of its
 	// own namespace, with or without a Pod. One that stops matching keeps its files, and gets no more updates.
-	// +required
+	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=253
 	// +kubebuilder:validation:items:Pattern=`^[-.a-z0-9*?]+$`
-	ServiceAccounts []string `json:"serviceAccounts"`
+	ServiceAccounts []string `json:"serviceAccounts,omitempty"`
+
+	// restart is Never, or OnChange: the Deployments, StatefulSets and DaemonSets that mount the object roll once
+	// when the keys that they use differ from what their Pods started with. The server needs the option copy for
+	// that, and reports CopyForbidden without it. Default: copy.restart if copies are made, or else Never.
+	// +optional
+	Restart RestartPolicy `json:"restart,omitempty"`
 }
 
 // ProjectionStatus says whether a definition's virtual object is served.

@@ -331,9 +331,18 @@ spec:
                   rule: '!has(self.listKey) || (has(self.lists) && self.lists == ''ByKey'')'
               mount:
                 description: |-
-                  mount says whose Pods may mount the virtual object as a volume. Without it, only those of a
-                  service account that RBAC lets get the object may.
+                  mount says whose Pods may mount the virtual object as a volume, and whether they restart. Without it,
+                  only those of a service account that RBAC lets get the object may.
                 properties:
+                  restart:
+                    description: |-
+                      restart is Never, or OnChange: the Deployments, StatefulSets and DaemonSets that mount the object roll once
+                      when the keys that they use differ from what their Pods started with. The server needs the option copy for
+                      that, and reports CopyForbidden without it. Default: copy.restart if copies are made, or else Never.
+                    enum:
+                    - Never
+                    - OnChange
+                    type: string
                   serviceAccounts:
                     description: |-
                       serviceAccounts are globs of names, at most 32. An account that matches may read the object of its
@@ -345,8 +354,6 @@ spec:
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
-                required:
-                - serviceAccounts
                 type: object
               namespaces:
                 description: |-

@@ -43,7 +43,9 @@ spec:
   - name: resource
     expression: "!variables.writes ? '' : variables.kinds[0] == '/Secret' ? 'secrets' : variables.kinds[0] == '/ConfigMap' ? 'configmaps' : ''"
   - name: restarts
-    expression: variables.resource != '' && object.spec.copy.?restart.orValue('Never') != 'Never'
+    expression: >-
+      variables.resource != '' && object.spec.copy.?restart.orValue('Never') != 'Never' ||
+      variables.writes && object.spec.?mount.?restart.orValue('Never') != 'Never'
   # The status also tells of copies that an earlier spec made, and that are still held.
   - name: deletedKinds
     expression: >-

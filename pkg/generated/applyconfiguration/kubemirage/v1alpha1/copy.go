@@ -45,6 +45,10 @@ type CopyApplyConfiguration struct {
 	// restart is Never, the default, or OnChange: the Deployments, StatefulSets and DaemonSets that
 	// use the copy roll once when the keys that they use differ from what their Pods started with.
 	Restart *kubemiragev1alpha1.RestartPolicy `json:"restart,omitempty"`
+	// refreshPods has the files of running Pods that mount the copy follow it at once, and not within a minute
+	// or two. The server changes one annotation of each. It needs the option refresh-pods for that; without
+	// it the copy is still written, and the reason is CopyForbidden. Default: false.
+	RefreshPods *bool `json:"refreshPods,omitempty"`
 }
 
 // CopyApplyConfiguration constructs a declarative configuration of the Copy type for use with
@@ -122,5 +126,13 @@ func (b *CopyApplyConfiguration) WithDeletionPolicy(value kubemiragev1alpha1.Del
 // If called multiple times, the Restart field is set to the value of the last call.
 func (b *CopyApplyConfiguration) WithRestart(value kubemiragev1alpha1.RestartPolicy) *CopyApplyConfiguration {
 	b.Restart = &value
+	return b
+}
+
+// WithRefreshPods sets the RefreshPods field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the RefreshPods field is set to the value of the last call.
+func (b *CopyApplyConfiguration) WithRefreshPods(value bool) *CopyApplyConfiguration {
+	b.RefreshPods = &value
 	return b
 }

@@ -2,6 +2,10 @@
 
 package v1alpha1
 
+import (
+	kubemiragev1alpha1 "github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
+)
+
 // MountApplyConfiguration represents a declarative configuration of the Mount type for use
 // with apply.
 //
@@ -10,6 +14,10 @@ type MountApplyConfiguration struct {
 	// serviceAccounts are globs of names, at most 32. An account that matches may read the object of its
 	// own namespace, with or without a Pod. One that stops matching keeps its files, and gets no more updates.
 	ServiceAccounts []string `json:"serviceAccounts,omitempty"`
+	// restart is Never, or OnChange: the Deployments, StatefulSets and DaemonSets that mount the object roll once
+	// when the keys that they use differ from what their Pods started with. The server needs the option copy for
+	// that, and reports CopyForbidden without it. Default: copy.restart if copies are made, or else Never.
+	Restart *kubemiragev1alpha1.RestartPolicy `json:"restart,omitempty"`
 }
 
 // MountApplyConfiguration constructs a declarative configuration of the Mount type for use with
@@ -25,5 +33,13 @@ func (b *MountApplyConfiguration) WithServiceAccounts(values ...string) *MountAp
 	for i := range values {
 		b.ServiceAccounts = append(b.ServiceAccounts, values[i])
 	}
+	return b
+}
+
+// WithRestart sets the Restart field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Restart field is set to the value of the last call.
+func (b *MountApplyConfiguration) WithRestart(value kubemiragev1alpha1.RestartPolicy) *MountApplyConfiguration {
+	b.Restart = &value
 	return b
 }

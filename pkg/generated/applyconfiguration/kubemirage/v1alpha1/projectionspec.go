@@ -18,8 +18,8 @@ type ProjectionSpecApplyConfiguration struct {
 	Virtual *VirtualApplyConfiguration `json:"virtual,omitempty"`
 	// copy has a real object written as well. Without it nothing is written.
 	Copy *CopyApplyConfiguration `json:"copy,omitempty"`
-	// mount says whose Pods may mount the virtual object as a volume. Without it, only those of a
-	// service account that RBAC lets get the object may.
+	// mount says whose Pods may mount the virtual object as a volume, and whether they restart. Without it,
+	// only those of a service account that RBAC lets get the object may.
 	Mount *MountApplyConfiguration `json:"mount,omitempty"`
 }
 
