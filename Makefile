@@ -5,6 +5,8 @@ CLUSTERS ?= 1
 SERVER_FLAGS ?=
 # Set to 1 to build the plane's servers with the race detector.
 RACE ?=
+# Set to 1 for a plane with a real node. It needs Linux and root.
+NODE ?=
 NAMESPACES ?= 10000
 DURATION ?= 10m
 GOLANGCI_LINT ?= $(shell hack/tool.sh golangci-lint)
@@ -23,36 +25,39 @@ PLANE := hack/devplane/ctl
 MODULES := . hack/devplane artifacts/examples/openfga
 FULL_IMAGE = $(IMAGE)$(if $(findstring :,$(notdir $(IMAGE))),,:$(VERSION))
 
-.PHONY: help up down reload demo test test-unit test-e2e bench soak lint generate verify dist image helm
+.PHONY: help up down reload demo test test-unit test-e2e test-node bench soak lint generate verify dist image helm
 .NOTPARALLEL:
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 
-up: ## Start a control plane with kubemirage in it; takes REPLICAS, CLUSTERS, SERVER_FLAGS and RACE
-	@$(PLANE) up -dir '$(KUBEMIRAGE_PLANE)' -plugin -replicas '$(REPLICAS)' -clusters '$(CLUSTERS)' -server-flags '$(SERVER_FLAGS)' $(if $(filter-out 0,$(RACE)),-race)
+up: ## Start a control plane with kubemirage in it; takes REPLICAS, CLUSTERS, SERVER_FLAGS, RACE and NODE
+	@$(PLANE) up -dir '$(KUBEMIRAGE_PLANE)' -plugin -replicas '$(REPLICAS)' -clusters '$(CLUSTERS)' -server-flags '$(SERVER_FLAGS)' $(if $(filter-out 0,$(RACE)),-race) $(if $(filter-out 0,$(NODE)),-node)
 
 down: ## Stop it and discard its data
 	@$(PLANE) down -dir '$(KUBEMIRAGE_PLANE)'
 
-reload: ## Build the server and the plugin again, apply artifacts/ and restart the server
+reload: ## Build the server and the plugin again, and put them and artifacts/ in the running plane
 	@$(PLANE) reload -dir '$(KUBEMIRAGE_PLANE)'
 	@$(PLANE) plugin >/dev/null
 
 demo: up ## Start the plane and walk through an example
 	@KUBECONFIG='$(KUBEMIRAGE_PLANE)/kubeconfig' hack/demo.sh
 
-test: test-unit test-e2e ## Run all tests
+test: test-unit test-e2e ## Run all tests that need no root
 
 # `make lint` runs go vet; here it would analyse every dependency a second time.
 test-unit: helm ## Run the unit tests, with the race detector
-	go test -race -vet=off $$(go list ./... | grep -v /test/e2e$$)
+	go test -race -vet=off $$(go list ./... | grep -Ev '/test/(e2e|node)$$')
 	go -C hack/devplane test -race -vet=off ./internal/...
 
 # These tests mostly wait, so more of them run at once than there are cores.
 # The time limit also covers a first run compiling the control plane.
 test-e2e: helm ## Run the end-to-end tests on a plane of their own; takes RUN, a pattern of test names
 	cd test/e2e && KUBEMIRAGE_PLANE= go test -vet=off -count=1 -parallel=12 -timeout=40m -run '$(RUN)'
+
+test-node: helm ## Run the tests with real Pods on a plane of their own, as root; takes RUN
+	cd test/node && KUBEMIRAGE_PLANE= go test -vet=off -count=1 -parallel=8 -timeout=40m -run '$(RUN)'
 
 bench: ## Measure speed and memory on planes of their own; takes NAMESPACES, and ONLY, a list of suites
 	go run ./test/bench -namespaces '$(NAMESPACES)' -only '$(ONLY)'

@@ -20,7 +20,7 @@ type Disruptor struct{ *Test }
 
 // Alone begins a test that runs while no other does: one that disturbs the plane, changes what all
 // tests share, or needs quiet. It must not call t.Parallel. When it ends, links are mended, and
-// replicas run again with their usual flags.
+// replicas run again with their usual flags. On a node, the chart is installed again as it was.
 func Alone(t *testing.T) *Disruptor {
 	d := &Disruptor{begin(t, shared)}
 	t.Cleanup(d.heal)
@@ -83,6 +83,9 @@ func (d *Disruptor) RestartKubeAPIServer() {
 // RestartControllers kills kube-controller-manager and starts it.
 func (d *Disruptor) RestartControllers() { d.T.Helper(); d.control("restart-controllers", All, nil) }
 
+// RestartKubelet kills the node's kubelet and starts it. Pods go on running.
+func (d *Disruptor) RestartKubelet() { d.T.Helper(); d.control("restart-kubelet", All, nil) }
+
 func (d *Disruptor) control(command string, replica int, flags []string) {
 	d.T.Helper()
 	var args []string
@@ -97,6 +100,10 @@ func (d *Disruptor) control(command string, replica int, flags []string) {
 }
 
 func (d *Disruptor) heal() {
+	if d.suite.plane.Options.Node {
+		d.control("deploy", All, nil)
+		return
+	}
 	replicas := d.Plane().Replicas
 	if slices.ContainsFunc(replicas, func(r Replica) bool { return r.Link != "connected" }) {
 		d.Restore(All)

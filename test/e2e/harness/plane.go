@@ -27,7 +27,7 @@ const (
 
 // Plane is what `hack/devplane/ctl status -json` prints.
 type Plane struct {
-	Options             struct{ Race bool }
+	Options             struct{ Race, Node bool }
 	Kubeconfig, Kubectl string
 	// Server is the path of the server's program.
 	Server                    string
@@ -76,15 +76,20 @@ var shared *suite
 // Main runs the tests, and returns the exit code. It uses the running plane in the directory
 // $KUBEMIRAGE_PLANE, or else starts one with two replicas under the race detector.
 // A data race, a panic or a crash in the plane fails the run.
-func Main(m *testing.M) int {
-	if err := run(m); err != nil {
+func Main(m *testing.M) int { return exitCode(run(m, false)) }
+
+// MainWithNode is Main for tests that run Pods. Its plane has a node, on which the chart runs two replicas.
+func MainWithNode(m *testing.M) int { return exitCode(run(m, true)) }
+
+func exitCode(err error) int {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL:", err)
 		return 1
 	}
 	return 0
 }
 
-func run(m *testing.M) (err error) {
+func run(m *testing.M, withNode bool) (err error) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return fmt.Errorf("finding the repository: %w", err)
@@ -95,7 +100,7 @@ func run(m *testing.M) (err error) {
 			return err
 		}
 		defer func() { err = s.discard(err) }()
-		up := s.command("up", "-replicas=2", "-race", "-owner="+strconv.Itoa(os.Getpid()))
+		up := s.command("up", "-replicas=2", fmt.Sprint("-race=", !withNode), fmt.Sprint("-node=", withNode), "-owner="+strconv.Itoa(os.Getpid()))
 		up.Stdout, up.Stderr = os.Stderr, os.Stderr
 		if err := up.Run(); err != nil {
 			return fmt.Errorf("starting the plane: %w", err)
@@ -105,6 +110,9 @@ func run(m *testing.M) (err error) {
 	}
 	if err := s.connect(); err != nil {
 		return err
+	}
+	if s.plane.Options.Node != withNode {
+		return fmt.Errorf("the plane in %s does not fit: test/node needs one from make up NODE=1, and test/e2e one without a node", s.dir)
 	}
 	shared = s
 

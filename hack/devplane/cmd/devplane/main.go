@@ -25,8 +25,10 @@ const usage = `Usage: hack/devplane/ctl COMMAND [FLAGS] [REPLICA]
   up                      build, and start a plane unless it is running
   down                    stop it and discard its data; the logs stay
   status                  processes, replica URLs and logs
-  reload                  build the server, apply artifacts/ and restart every replica
-  deploy                  run what something else installed in a plane that started with -empty
+  reload                  build the server, apply artifacts/ and restart every replica;
+                          with a node, build the image and upgrade the chart
+  deploy                  run what something else installed in a plane that started with -empty;
+                          with a node, install the chart again as it was at the start
   clusters N              start more clusters until there are N; the second has kubeconfig-2
   plugin                  build kubectl-mirage and print its path
 
@@ -40,6 +42,8 @@ const usage = `Usage: hack/devplane/ctl COMMAND [FLAGS] [REPLICA]
   restore [REPLICA]       mend its link
   restart-kube-apiserver  kill it, start it, and wait until it serves
   restart-controllers     kill kube-controller-manager and start it
+  restart-kubelet         kill the node's kubelet and start it
+  on-node PROGRAM [ARG]   run a program of this machine among the node's files, network and processes
 
 Every command takes -dir, the plane's directory: by default $KUBEMIRAGE_PLANE, or .dev.
 COMMAND -h lists its other flags.`
@@ -90,9 +94,11 @@ func run(args []string) error {
 		return err
 	case "status":
 		return status(ctx, line)
+	case "on-node":
+		return onNode(ctx, line)
 	case "clusters":
 		return clusters(ctx, line)
-	case "reload", "deploy", "roll", "restart-kube-apiserver", "restart-controllers":
+	case "reload", "deploy", "roll", "restart-kube-apiserver", "restart-controllers", "restart-kubelet":
 		return send(ctx, line, builder, 0)
 	case "kill", "stop", "start", "launch", "cut", "cut-watches", "restore":
 		return send(ctx, line, builder, 1)
@@ -131,6 +137,7 @@ func up(ctx context.Context, line commandLine, builder build.Builder) error {
 	line.IntVar(&options.Replicas, "replicas", 1, "how many servers to run; 0 leaves the APIService unavailable")
 	line.IntVar(&options.Clusters, "clusters", 1, "how many clusters to run; only the first has kubemirage in it")
 	line.BoolVar(&options.Race, "race", false, "build the server with the race detector")
+	line.BoolVar(&options.Node, "node", false, "add a real node, and run kubemirage as Pods; needs Linux and root")
 	line.BoolVar(&options.Empty, "empty", false, "do not apply artifacts/ or start a server")
 	line.IntVar(&options.Owner, "owner", 0, "stop the plane when the process with this ID ends")
 	line.serverFlags(&options.ServerFlags)
@@ -144,6 +151,9 @@ func up(ctx context.Context, line commandLine, builder build.Builder) error {
 	}
 	if options.Clusters < 1 {
 		return errors.New("-clusters must be 1 or more")
+	}
+	if options.Node && (options.Race || options.Clusters > 1 || options.Replicas == 0) {
+		return errors.New("a plane with a node has one cluster, one replica or more, and no race detector")
 	}
 	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
 		if options.Assets, err = filepath.Abs(assets); err != nil {
@@ -173,14 +183,30 @@ func send(ctx context.Context, line commandLine, builder build.Builder, maxArgs 
 		if err != nil {
 			return err
 		}
-		if len(running.Replicas) > 0 {
-			if _, err := builder.Server(ctx, running.Options.Race); err != nil {
-				return err
-			}
+		if running.Options.Node {
+			command.Shipped, err = builder.Shipped(ctx)
+		} else if len(running.Replicas) > 0 {
+			_, err = builder.Server(ctx, running.Options.Race)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	_, err = plane.Send(ctx, dir, command)
 	return err
+}
+
+func onNode(ctx context.Context, line commandLine) error {
+	dir, err := line.parse(len(line.args))
+	if err != nil {
+		return err
+	}
+	cmd, err := plane.OnNode(ctx, dir, line.Args())
+	if err != nil {
+		return err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd.Run()
 }
 
 func clusters(ctx context.Context, line commandLine) error {

@@ -84,14 +84,14 @@ func (b Builder) ControlPlane(ctx context.Context, assets string) (ControlPlane,
 // Server builds kubemirage's server and returns its path.
 func (b Builder) Server(ctx context.Context, race bool) (string, error) {
 	if race {
-		return b.product(ctx, "apiserver-race", "./cmd/apiserver", "7 minutes", "-race")
+		return b.product(ctx, "apiserver-race", "./cmd/apiserver", "7 minutes", "", "-race")
 	}
-	return b.product(ctx, "apiserver", "./cmd/apiserver", "1 minute")
+	return b.product(ctx, "apiserver", "./cmd/apiserver", "1 minute", "")
 }
 
 // Plugin builds the kubectl plugin and returns its path.
 func (b Builder) Plugin(ctx context.Context) (string, error) {
-	path, err := b.product(ctx, "kubectl-mirage", "./cmd/kubectl-mirage", "1 minute")
+	path, err := b.product(ctx, "kubectl-mirage", "./cmd/kubectl-mirage", "1 minute", "")
 	if err != nil {
 		return "", err
 	}
@@ -103,13 +103,13 @@ func (b Builder) Plugin(ctx context.Context) (string, error) {
 }
 
 // product leaves it to the go command to find out what changed.
-func (b Builder) product(ctx context.Context, name, pkg, takes string, flags ...string) (string, error) {
+func (b Builder) product(ctx context.Context, name, pkg, takes, linkFlags string, flags ...string) (string, error) {
 	lock, err := b.lock(name)
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	flags = append(flags, "-ldflags=-w -X github.com/kubemirage/kubemirage/internal/version.Version="+Version)
+	flags = append(flags, "-ldflags=-w -X github.com/kubemirage/kubemirage/internal/version.Version="+Version+" "+linkFlags)
 	return filepath.Join(b.binDir(), name), b.compile(ctx, b.Root, name, pkg, takes, flags)
 }
 
@@ -173,10 +173,10 @@ func (b Builder) stamp(name string) (string, error) {
 }
 
 func (b Builder) lock(name string) (*os.File, error) {
-	if err := os.MkdirAll(b.workDir(), 0o755); err != nil {
+	path := filepath.Join(b.workDir(), name+".lock")
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(b.workDir(), name+".lock")
 	lock, err := filelock.Try(path)
 	if errors.Is(err, filelock.ErrHeld) {
 		fmt.Fprintf(b.Progress, "Waiting for another build of %s\n", name)
@@ -209,7 +209,11 @@ func (b Builder) compile(ctx context.Context, module, name, pkg, takes string, f
 	if err := os.Link(staged, link); err != nil {
 		return err
 	}
-	return os.Rename(link, filepath.Join(b.binDir(), name))
+	published := filepath.Join(b.binDir(), name)
+	if err := os.MkdirAll(filepath.Dir(published), 0o755); err != nil {
+		return err
+	}
+	return os.Rename(link, published)
 }
 
 func (b Builder) moduleField(ctx context.Context, module, field string) (string, error) {

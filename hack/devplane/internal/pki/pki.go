@@ -33,13 +33,14 @@ func NewAuthority(dir, name string) (Pair, error) {
 }
 
 // Issue writes, beside the authority p, a certificate that is good for a client and for a server on loopback.
+// It is also good for the first Service address, at which Pods reach kube-apiserver.
 func (p Pair) Issue(name string, groups ...string) (Pair, error) {
 	return write(filepath.Join(filepath.Dir(p.CertFile), name), &p.TLS, &x509.Certificate{
 		Subject:     pkix.Name{CommonName: name, Organization: groups},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
 		DNSNames:    []string{"localhost"},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv4(10, 96, 0, 1)},
 	})
 }
 

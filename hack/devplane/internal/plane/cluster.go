@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -104,7 +105,9 @@ func (s *supervisor) startCluster(ctx context.Context, c *cluster) error {
 	c.credentials, errs[0] = newCredentials(s.Dir.run("pki" + c.suffix))
 	c.etcdPort, errs[1] = s.ports.next()
 	peerPort, errs[2] = s.ports.next()
-	c.apiPort, errs[3] = s.ports.next()
+	if c.apiPort == 0 {
+		c.apiPort, errs[3] = s.ports.next()
+	}
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
@@ -152,17 +155,17 @@ func (s *supervisor) startCluster(ctx context.Context, c *cluster) error {
 }
 
 func (s *supervisor) startKubeAPIServer(ctx context.Context, c *cluster) error {
-	err := c.kubeAPIServer.Start([]string{
+	access := []string{"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--authorization-mode=RBAC"}
+	if s.Node {
+		access = c.nodeAPIServerFlags()
+	}
+	err := c.kubeAPIServer.Start(append([]string{
 		s.Programs.KubeAPIServer,
 		"--etcd-servers=http://" + loopback(c.etcdPort),
-		"--bind-address=127.0.0.1",
-		"--advertise-address=127.0.0.1",
-		"--endpoint-reconciler-type=none",
 		"--secure-port=" + strconv.Itoa(c.apiPort),
 		"--tls-cert-file=" + c.credentials.serving.CertFile,
 		"--tls-private-key-file=" + c.credentials.serving.KeyFile,
 		"--client-ca-file=" + c.credentials.ca.CertFile,
-		"--authorization-mode=RBAC",
 		// Some distributions turn this on, and the shipped RBAC has to be enough there too.
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
 		"--admission-control-config-file=" + s.Dir.run("admission.yaml"),
@@ -179,7 +182,7 @@ func (s *supervisor) startKubeAPIServer(ctx context.Context, c *cluster) error {
 		"--proxy-client-key-file=" + c.credentials.frontProxy.KeyFile,
 		"--audit-policy-file=" + s.Dir.run("audit-policy.yaml"),
 		"--audit-log-path=" + s.Dir.log("audit"+c.suffix),
-	})
+	}, access...))
 	if err != nil {
 		return err
 	}
@@ -187,10 +190,15 @@ func (s *supervisor) startKubeAPIServer(ctx context.Context, c *cluster) error {
 }
 
 func (s *supervisor) startControllerManager(ctx context.Context) error {
+	enabled := strings.Join(controllers, ",")
+	if s.Node {
+		enabled = "*"
+	}
 	err := s.controllerManager.Start([]string{
 		s.Programs.ControllerManager,
 		"--kubeconfig=" + s.Dir.Kubeconfig(),
-		"--controllers=" + strings.Join(controllers, ","),
+		"--controllers=" + enabled,
+		"--flex-volume-plugin-dir=" + s.Dir.run("volume-plugins"),
 		"--root-ca-file=" + s.credentials.ca.CertFile,
 		"--secure-port=0",
 		"--leader-elect=false",
@@ -210,7 +218,7 @@ func (s *supervisor) startControllerManager(ctx context.Context) error {
 			return err
 		}
 		wanted := "virtualconfigmaps"
-		if s.Empty {
+		if s.Empty || s.Node {
 			wanted = "configmaps"
 		}
 		if !strings.Contains(fmt.Sprint(admin.Rules), wanted) {
@@ -221,10 +229,15 @@ func (s *supervisor) startControllerManager(ctx context.Context) error {
 }
 
 func (s *supervisor) kubectl(ctx context.Context, args ...string) error {
-	cmd := exec.CommandContext(ctx, s.Programs.Kubectl, args...)
+	return s.runClient(ctx, s.Programs.Kubectl, args...)
+}
+
+// runClient runs kubectl or helm as the administrator.
+func (s *supervisor) runClient(ctx context.Context, program string, args ...string) error {
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+s.Dir.Kubeconfig(), "KUBECACHEDIR="+s.Dir.run("kubectl"), "KUBERC=off")
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("kubectl %s: %w\n%s", strings.Join(args, " "), err, bytes.TrimSpace(output))
+		return fmt.Errorf("%s %s: %w\n%s", filepath.Base(program), strings.Join(args, " "), err, bytes.TrimSpace(output))
 	}
 	return nil
 }

@@ -27,6 +27,8 @@ type Command struct {
 	Flags []string
 	// Clusters is how many the command "clusters" is to leave running, at the least.
 	Clusters int
+	// Shipped are the programs of the image that the command "reload" makes for a node.
+	Shipped []string
 }
 
 // Send carries out the command and returns the status after it. It changes the working directory.
@@ -76,6 +78,23 @@ func (s *supervisor) carryOut(ctx context.Context, command Command) error {
 	}
 	log.Printf("%+v", command)
 	switch command.Name {
+	case "clusters":
+		return s.startOthers(ctx, command.Clusters)
+	case "restart-kube-apiserver":
+		// After SIGTERM it would wait a minute for open watches.
+		s.kubeAPIServer.Kill()
+		if err := s.startKubeAPIServer(ctx, s.cluster); err != nil {
+			return err
+		}
+		return s.awaitAggregator(ctx)
+	case "restart-controllers":
+		s.controllerManager.Kill()
+		return s.startControllerManager(ctx)
+	}
+	if s.Node {
+		return s.carryOutOnNode(ctx, command)
+	}
+	switch command.Name {
 	case "kill":
 		return each(replicas, kill)
 	case "stop":
@@ -102,18 +121,6 @@ func (s *supervisor) carryOut(ctx context.Context, command Command) error {
 		return each(replicas, setLink(proxy.WatchesCut))
 	case "restore":
 		return each(replicas, setLink(proxy.Connected))
-	case "clusters":
-		return s.startOthers(ctx, command.Clusters)
-	case "restart-kube-apiserver":
-		// After SIGTERM it would wait a minute for open watches.
-		s.kubeAPIServer.Kill()
-		if err := s.startKubeAPIServer(ctx, s.cluster); err != nil {
-			return err
-		}
-		return s.awaitAggregator(ctx)
-	case "restart-controllers":
-		s.controllerManager.Kill()
-		return s.startControllerManager(ctx)
 	}
 	return fmt.Errorf("the running supervisor does not know the command %q", command.Name)
 }

@@ -153,14 +153,21 @@ func (s *supervisor) awaitAggregator(ctx context.Context) error {
 		return nil
 	}
 	return s.await(ctx, s.kubeAPIServer, func(ctx context.Context) error {
-		if err := s.api.condition(ctx, apiServiceURL, "Available"); err != nil {
+		if err := s.aggregatorServes(ctx); err != nil {
 			return errors.Join(err, s.nudgeAggregator(ctx))
 		}
-		if err := s.api.discovers(ctx, groupVersion); err != nil {
-			return errors.Join(err, s.nudgeAggregator(ctx))
-		}
-		return s.api.get(ctx, "/apis/"+groupVersion, nil)
+		return nil
 	})
+}
+
+func (s *supervisor) aggregatorServes(ctx context.Context) error {
+	if err := s.api.condition(ctx, apiServiceURL, "Available"); err != nil {
+		return err
+	}
+	if err := s.api.discovers(ctx, groupVersion); err != nil {
+		return err
+	}
+	return s.api.get(ctx, "/apis/"+groupVersion, nil)
 }
 
 // nudgeAggregator makes it look again now. In a cluster a change of endpoints does that; here it would back off for long.

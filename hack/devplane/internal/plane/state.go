@@ -5,9 +5,11 @@
 package plane
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/kubemirage/kubemirage/hack/devplane/internal/build"
@@ -32,6 +34,23 @@ func (d Dir) log(name string) string { return filepath.Join(d.logs(), name+".log
 // run is a path among the files that last only as long as the plane.
 func (d Dir) run(elements ...string) string {
 	return filepath.Join(append([]string{string(d), "run"}, elements...)...)
+}
+
+// discard removes all that a plane that has ended leaves behind, except its logs.
+func (d Dir) discard() error {
+	if err := d.removeCgroups(); err != nil {
+		return err
+	}
+	errs := []error{os.RemoveAll(d.run()), os.RemoveAll(d.Kubeconfig())}
+	for number := 2; ; number++ {
+		err := os.Remove(d.Kubeconfig() + "-" + strconv.Itoa(number))
+		if errors.Is(err, os.ErrNotExist) {
+			return errors.Join(errs...)
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // claim refuses a directory with other files in it, since a plane deletes and overwrites some names.
@@ -60,6 +79,8 @@ type Options struct {
 	// Clusters counts the one that has kubemirage in it. More can be added later.
 	Clusters int
 	Race     bool
+	// Node adds a kubelet and what it needs, and runs kubemirage as Pods.
+	Node bool
 	// Empty leaves kubemirage out, until something else installs it and the command "deploy" runs it.
 	Empty       bool
 	ServerFlags []string
@@ -76,6 +97,12 @@ type config struct {
 	Root     string
 	Programs build.ControlPlane
 	Server   string
+
+	NodePrograms build.Node
+	// Shipped are the programs of kubemirage's image.
+	Shipped []string
+	// HostPort is set for a supervisor inside the node's namespaces. It is where the host reaches kube-apiserver.
+	HostPort int
 }
 
 // Status describes a running plane. The end-to-end harness reads it as JSON.

@@ -21,8 +21,8 @@ import (
 // startTimeout is generous because builds may be taking every core. A crash ends a wait at once.
 const startTimeout = 3 * time.Minute
 
-// The supervisor inherits these from Up.
-const progressDescriptor, lockDescriptor = 3, 4
+// The supervisor inherits these from Up, and the last one only inside a node's namespaces.
+const progressDescriptor, lockDescriptor, entranceDescriptor = 3, 4, 5
 
 type supervisor struct {
 	config
@@ -43,6 +43,10 @@ type supervisor struct {
 
 	controllerManager, certManager *process.Process
 	replicas                       []*replica
+
+	// These run only in a plane with a node.
+	containerd, kubelet, kubeProxy, scheduler *process.Process
+	imageTag                                  string
 }
 
 // step is one message from a starting supervisor to Up. The last is Ready or has an Error.
@@ -55,19 +59,14 @@ type step struct {
 func Supervise(ctx context.Context, configuration io.Reader) error {
 	syscall.CloseOnExec(progressDescriptor)
 	syscall.CloseOnExec(lockDescriptor)
-	progress := json.NewEncoder(os.NewFile(progressDescriptor, "progress"))
+	progress := os.NewFile(progressDescriptor, "progress")
 	// Up may have been interrupted, and then nobody is listening.
-	report := func(s step) { _ = progress.Encode(s) }
+	report := func(s step) { _ = json.NewEncoder(progress).Encode(s) }
 
 	s := &supervisor{ports: ports{}, unmount: func() {}}
 	if err := json.NewDecoder(configuration).Decode(&s.config); err != nil {
 		return err
 	}
-	s.cluster = s.newCluster("")
-	s.controllerManager, s.certManager = s.newProcess("kube-controller-manager"), s.newProcess("cert-manager")
-	s.mirror = &mirror{dir: s.Dir.run("serving")}
-	defer s.shutDown()
-
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if s.Owner != 0 {
@@ -77,6 +76,23 @@ func Supervise(ctx context.Context, configuration io.Reader) error {
 			}
 		}()
 	}
+
+	if s.Node && s.HostPort == 0 {
+		return superviseIsolated(ctx, s.config, progress)
+	}
+	if s.Node {
+		if err := s.forwardFromHost(); err != nil {
+			return err
+		}
+	}
+
+	s.cluster = s.newCluster("")
+	s.apiPort = s.HostPort
+	s.controllerManager, s.certManager = s.newProcess("kube-controller-manager"), s.newProcess("cert-manager")
+	s.containerd, s.kubelet = s.newProcess("containerd"), s.newProcess("kubelet")
+	s.kubeProxy, s.scheduler = s.newProcess("kube-proxy"), s.newProcess("kube-scheduler")
+	s.mirror = &mirror{dir: s.Dir.run("serving")}
+	defer s.shutDown()
 
 	// Commands that arrive early wait in the socket's backlog.
 	control, err := net.Listen("unix", controlSocket)
@@ -99,6 +115,7 @@ func (s *supervisor) startAll(ctx context.Context, say func(string)) (err error)
 	if s.servicePort, err = s.ports.next(); err != nil {
 		return err
 	}
+	asProcesses, asPods := !s.Empty && !s.Node, !s.Empty && s.Node
 	for _, stage := range []struct {
 		doing  string
 		wanted bool
@@ -106,11 +123,14 @@ func (s *supervisor) startAll(ctx context.Context, say func(string)) (err error)
 	}{
 		{"Starting etcd and kube-apiserver", true, s.startFirstCluster},
 		{"Starting cert-manager", true, s.startCertManager},
-		{"Applying artifacts/", !s.Empty, s.install},
-		{"Waiting for the serving certificate", !s.Empty, s.preparePod},
-		{"Starting kubemirage", !s.Empty, func(ctx context.Context) error { return s.start(ctx, nil, s.replicas...) }},
-		// It comes last so that it never meets the APIService while that is unavailable.
+		{"Applying artifacts/", asProcesses, s.install},
+		{"Waiting for the serving certificate", asProcesses, s.preparePod},
+		{"Starting kubemirage", asProcesses, func(ctx context.Context) error { return s.start(ctx, nil, s.replicas...) }},
+		// It comes after the server so that it never meets the APIService while that is unavailable.
 		{"Starting kube-controller-manager", true, s.startControllerManager},
+		{"Starting the node", s.Node, s.startNode},
+		{"Loading the image", s.Node, s.loadProduct},
+		{"Installing the chart", asPods, func(ctx context.Context) error { return s.installChart(ctx, nil) }},
 	} {
 		if !stage.wanted {
 			continue
@@ -127,7 +147,7 @@ func (s *supervisor) startAll(ctx context.Context, say func(string)) (err error)
 }
 
 func (s *supervisor) startFirstCluster(ctx context.Context) error {
-	if err := s.startCluster(ctx, s.cluster); err != nil {
+	if err := s.startCluster(ctx, s.cluster); err != nil || s.Node {
 		return err
 	}
 	return s.addReplicas(ctx)
@@ -139,6 +159,9 @@ func (s *supervisor) newProcess(name string) *process.Process {
 
 func (s *supervisor) controlPlane() []*process.Process {
 	processes := []*process.Process{s.etcd, s.kubeAPIServer, s.certManager, s.controllerManager}
+	if s.Node {
+		processes = append(processes, s.scheduler, s.containerd, s.kubelet, s.kubeProxy)
+	}
 	for _, c := range s.others {
 		processes = append(processes, c.etcd, c.kubeAPIServer)
 	}
@@ -182,11 +205,11 @@ func (s *supervisor) shutDown() {
 	for _, p := range slices.Backward(s.controlPlane()) {
 		p.Kill()
 	}
-	errs := []error{os.RemoveAll(s.Dir.run())}
-	for _, c := range append(s.others, s.cluster) {
-		errs = append(errs, os.RemoveAll(c.kubeconfig))
+	// A node's files still have mounts in them here. The supervisor on the host discards them.
+	if s.Node {
+		return
 	}
-	if err := errors.Join(errs...); err != nil {
+	if err := s.Dir.discard(); err != nil {
 		log.Print(err)
 	}
 }

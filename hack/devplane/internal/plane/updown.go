@@ -21,6 +21,11 @@ import (
 
 // Up builds what is needed and starts a plane in the background, unless one is running in dir.
 func Up(ctx context.Context, dir Dir, builder build.Builder, options Options, withPlugin bool) error {
+	if options.Node {
+		if err := checkNodeCanRun(); err != nil {
+			return err
+		}
+	}
 	if err := dir.claim(); err != nil {
 		return err
 	}
@@ -37,7 +42,14 @@ func Up(ctx context.Context, dir Dir, builder build.Builder, options Options, wi
 	if configuration.Programs, err = builder.ControlPlane(ctx, options.Assets); err != nil {
 		return err
 	}
-	if options.Replicas > 0 {
+	if options.Node {
+		if configuration.NodePrograms, err = builder.Node(ctx, options.Assets); err != nil {
+			return err
+		}
+		if configuration.Shipped, err = builder.Shipped(ctx); err != nil {
+			return err
+		}
+	} else if options.Replicas > 0 {
 		if configuration.Server, err = builder.Server(ctx, options.Race); err != nil {
 			return err
 		}
@@ -49,7 +61,7 @@ func Up(ctx context.Context, dir Dir, builder build.Builder, options Options, wi
 	}
 	started := time.Now()
 	if err := spawn(ctx, configuration, builder.Progress); err != nil {
-		return errors.Join(err, dir.stopSupervisor())
+		return errors.Join(err, dir.stop())
 	}
 	fmt.Fprintf(builder.Progress, "The plane started in %s: export KUBECONFIG=%s\n", time.Since(started).Round(time.Second), dir.Kubeconfig())
 	return nil
@@ -59,6 +71,9 @@ func checkRunning(ctx context.Context, dir Dir, wanted Options, progress io.Writ
 	status, err := Send(ctx, dir, Command{Name: "clusters", Clusters: wanted.Clusters})
 	if err != nil {
 		return err
+	}
+	if wanted.Node && !status.Options.Node {
+		return errors.New("the plane is running without a node: stop it first")
 	}
 	processes := status.ControlPlane
 	for _, replica := range status.Replicas {
@@ -80,6 +95,10 @@ func checkRunning(ctx context.Context, dir Dir, wanted Options, progress io.Writ
 // spawn starts the supervisor, and relays its progress until the plane is ready.
 func spawn(ctx context.Context, configuration config, progress io.Writer) error {
 	dir := configuration.Dir
+	// The last plane here may have crashed.
+	if err := dir.discard(); err != nil {
+		return err
+	}
 	for _, path := range []string{dir.run(), dir.logs()} {
 		if err := errors.Join(os.RemoveAll(path), os.Mkdir(path, 0o700)); err != nil {
 			return err
@@ -147,7 +166,7 @@ func startSupervisor(configuration config) (steps *os.File, err error) {
 	return steps, os.WriteFile(dir.supervisorLock(), []byte(strconv.Itoa(cmd.Process.Pid)), 0o600)
 }
 
-// Down stops the plane in dir, if one is running, and leaves only its logs.
+// Down stops the plane in dir, if one is running, and leaves only its logs, also after a crash.
 func Down(dir Dir) error {
 	if _, err := os.Stat(dir.commandLock()); errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -157,7 +176,14 @@ func Down(dir Dir) error {
 		return err
 	}
 	defer turn.Close()
-	return dir.stopSupervisor()
+	return dir.stop()
+}
+
+func (d Dir) stop() error {
+	if err := d.stopSupervisor(); err != nil {
+		return err
+	}
+	return d.discard()
 }
 
 func (d Dir) stopSupervisor() error {

@@ -2,7 +2,7 @@ package process
 
 import "syscall"
 
-// endWithParent leaves no orphan even if the supervisor is killed.
-func endWithParent() *syscall.SysProcAttr {
+// EndWithParent leaves no orphan even if the supervisor is killed.
+func EndWithParent() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

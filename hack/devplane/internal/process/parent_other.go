@@ -4,5 +4,5 @@ package process
 
 import "syscall"
 
-// endWithParent has no equivalent outside Linux.
-func endWithParent() *syscall.SysProcAttr { return nil }
+// EndWithParent has no equivalent outside Linux.
+func EndWithParent() *syscall.SysProcAttr { return nil }

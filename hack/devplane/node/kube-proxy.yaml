@@ -1,0 +1,8 @@
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+clientConnection: {kubeconfig: /run/plane/../kubeconfig}
+mode: nftables
+clusterCIDR: 10.244.0.0/16
+oomScoreAdj: 0
+# Zero leaves the kernel's settings alone.
+conntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
