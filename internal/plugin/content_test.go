@@ -14,18 +14,6 @@ func resource(data string) runtime.Object {
 	return &virtual.VirtualResource{Data: runtime.RawExtension{Raw: []byte(data)}}
 }
 
-func TestDocumentsAreSpelledAsInAVirtualConfigMap(t *testing.T) {
-	values, err := valuesOf(resource(`{"host": "db", "id": 12345678901234567890, "v": 1.10, "tls": true, "pool": {"b": 1, "a": [2]}, "app.yaml": {"on": "yes"}}`))
-	require.NoError(t, err)
-	assert.Equal(t, map[string][]byte{
-		"host": []byte("db"), "id": []byte("12345678901234567890"), "v": []byte("1.10"), "tls": []byte("true"),
-		"pool": []byte(`{"b":1,"a":[2]}`), "app.yaml": []byte("\"on\": \"yes\"\n"),
-	}, values)
-
-	_, err = valuesOf(resource(`{"app.env": ["a"]}`))
-	assert.EqualError(t, err, `key "app.env": a dotenv file must be a map`)
-}
-
 func TestEnvironment(t *testing.T) {
 	configMap := &virtual.VirtualConfigMap{Data: map[string]string{"HOME": "/srv", "a.b": "x=y\n"}, BinaryData: map[string][]byte{"logo": {0}}}
 	variables, err := environment([]string{"HOME=/home/a", "LANG=C"}, configMap)

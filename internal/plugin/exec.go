@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kubemirage/kubemirage/internal/volume"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
@@ -76,7 +77,7 @@ func environment(inherited []string, object runtime.Object) ([]string, error) {
 	if configMap, ok := object.(*virtual.VirtualConfigMap); ok {
 		object = &virtual.VirtualConfigMap{Data: configMap.Data}
 	}
-	values, err := valuesOf(object)
+	values, err := volume.Files(object)
 	if err != nil {
 		return nil, err
 	}

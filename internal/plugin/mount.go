@@ -126,7 +126,7 @@ func (m *mount) lookUp(ctx context.Context, argument string) (*target, error) {
 }
 
 func (m *mount) write(object runtime.Object) (changed bool, err error) {
-	files, err := valuesOf(object)
+	files, err := volume.Files(object)
 	if err == nil {
 		changed, err = m.directory.Write(files)
 	}

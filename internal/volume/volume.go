@@ -18,6 +18,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -26,16 +28,28 @@ const (
 	dataLink = "..data"
 	// ownPrefix begins the name of everything else that is ours to delete.
 	ownPrefix = "..mirage-"
+	// retention is how long a generation stays after it was replaced, for a reader that has just followed ..data.
+	retention = time.Second
 )
 
 // ErrForeign means that a name is taken by something that this package did not write.
 var ErrForeign = errors.New("was not written by kubectl mirage mount, and is left alone; move it, or use another directory")
+
+// ErrKey means that a key is no name for a file.
+var ErrKey = errors.New("cannot name a file, which takes letters, digits, -, _ and . and does not begin with two dots")
 
 // Directory is held by one writer at a time. Files in it that are not ours stay as they are.
 type Directory struct {
 	path   string
 	mode   fs.FileMode
 	handle *os.File
+	// group is nil to leave the files' group to the system.
+	group *int
+
+	retention time.Duration
+	// retired has the names of the generations that a timer will remove, and removals counts those timers.
+	retired  sync.Map
+	removals sync.WaitGroup
 }
 
 // Open creates the directory if need be. Files will have the given permissions.
@@ -47,7 +61,7 @@ func Open(path string, mode fs.FileMode) (*Directory, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Directory{path: path, mode: mode, handle: handle}
+	d := &Directory{path: path, mode: mode, handle: handle, retention: retention}
 	if isLockedByOther(handle) {
 		err = fmt.Errorf("another kubectl mirage mount is writing to %s", path)
 	} else {
@@ -60,8 +74,20 @@ func Open(path string, mode fs.FileMode) (*Directory, error) {
 	return d, nil
 }
 
-// Close lets another writer have the directory. The files stay.
-func (d *Directory) Close() { _ = d.handle.Close() }
+// GiveToGroup makes the files of later generations belong to a group, which may read them.
+func (d *Directory) GiveToGroup(id int) { d.group, d.mode = &id, d.mode|0o040 }
+
+// Close lets another writer have the directory, once the replaced generations are gone. The files stay.
+func (d *Directory) Close() {
+	d.removals.Wait()
+	_ = d.handle.Close()
+}
+
+// IsWritten reports whether a Write has ever succeeded in a directory.
+func IsWritten(path string) bool {
+	generation, _ := (&Directory{path: path}).generation()
+	return generation != ""
+}
 
 func (d *Directory) String() string { return d.path }
 
@@ -81,9 +107,11 @@ func (d *Directory) Write(files map[string][]byte) (changed bool, err error) {
 		return false, err
 	}
 	if generation == "" || !d.holds(generation, files) {
+		replaced := generation
 		if generation, err = d.replace(files); err != nil {
 			return false, err
 		}
+		d.retire(replaced)
 		changed = true
 	}
 	for _, name := range unlinked {
@@ -114,7 +142,7 @@ func (d *Directory) unlinked(files map[string][]byte) ([]string, error) {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if len(validation.IsConfigMapKey(name)) > 0 || !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("the key %q cannot name a file, which takes letters, digits, -, _ and . and does not begin with two dots", name)
+			return nil, fmt.Errorf("the key %q %w", name, ErrKey)
 		}
 		switch _, err := os.Lstat(d.join(name)); {
 		case errors.Is(err, fs.ErrNotExist):
@@ -182,22 +210,40 @@ func (d *Directory) replace(files map[string][]byte) (generation string, err err
 	return filepath.Base(path), os.Rename(link, d.join(dataLink))
 }
 
+// retire removes a generation after the retention. If that fails, the next Write tries again and reports it.
+func (d *Directory) retire(generation string) {
+	if generation == "" {
+		return
+	}
+	d.retired.Store(generation, true)
+	d.removals.Add(1)
+	time.AfterFunc(d.retention, func() {
+		defer d.removals.Done()
+		_ = os.RemoveAll(d.join(generation))
+		d.retired.Delete(generation)
+	})
+}
+
 func (d *Directory) writeFile(path string, content []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(content)
+	if d.group != nil {
+		err = errors.Join(err, file.Chown(-1, *d.group))
+	}
 	return errors.Join(err, file.Chmod(d.mode), file.Sync(), file.Close())
 }
 
-// removeStale deletes older generations, and the links of keys that are gone.
+// removeStale deletes what an earlier writer left behind, and the links of keys that are gone.
 func (d *Directory) removeStale(generation string, files map[string][]byte) error {
 	entries, err := os.ReadDir(d.path)
 	for _, entry := range entries {
 		name := entry.Name()
 		_, wanted := files[name]
-		if strings.HasPrefix(name, ownPrefix) && name != generation || !wanted && d.isOwnLink(name) {
+		_, isRetired := d.retired.Load(name)
+		if strings.HasPrefix(name, ownPrefix) && name != generation && !isRetired || !wanted && d.isOwnLink(name) {
 			err = errors.Join(err, os.RemoveAll(d.join(name)))
 		}
 	}

@@ -8,7 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +20,7 @@ import (
 func open(t *testing.T, path string) *Directory {
 	d, err := Open(path, 0o640)
 	require.NoError(t, err)
+	d.retention = 0
 	t.Cleanup(d.Close)
 	return d
 }
@@ -55,6 +59,7 @@ func visible(t *testing.T, d *Directory) (texts map[string]string, hidden int) {
 
 func requireHolds(t *testing.T, d *Directory, want map[string]string) {
 	t.Helper()
+	d.removals.Wait()
 	texts, hidden := visible(t, d)
 	require.Equal(t, want, texts)
 	require.Equal(t, 2, hidden, "only ..data and one generation")
@@ -164,5 +169,47 @@ func TestAReaderNeverSeesAMixture(t *testing.T) {
 		seen = string(a)
 		require.Len(t, seen, 4*4096)
 		require.True(t, seen == string(b), "two versions at once")
+	}
+}
+
+// An open follows ..data and then looks for the file, and a swap can come in between.
+func TestAReplacedGenerationStaysForAMoment(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := open(t, t.TempDir())
+		d.retention = retention
+		write(t, d, map[string]string{"a": "1"})
+		followed, err := d.generation()
+		require.NoError(t, err)
+		for _, text := range []string{"2", "3", "3"} {
+			write(t, d, map[string]string{"a": text})
+			content, err := os.ReadFile(d.join(followed, "a"))
+			require.NoError(t, err)
+			assert.Equal(t, "1", string(content))
+		}
+		d.Close()
+		_, hidden := visible(t, d)
+		assert.Equal(t, 2, hidden, "only ..data and one generation")
+	})
+}
+
+func TestNoOpenFailsDuringSwaps(t *testing.T) {
+	d := open(t, t.TempDir())
+	d.retention = retention
+	write(t, d, map[string]string{"a": "0"})
+	var done atomic.Bool
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	defer done.Store(true)
+	for range 2 {
+		readers.Go(func() {
+			for !done.Load() {
+				if _, err := os.ReadFile(d.join("a")); !assert.NoError(t, err) {
+					return
+				}
+			}
+		})
+	}
+	for i := range 720 {
+		write(t, d, map[string]string{"a": fmt.Sprint(i)})
 	}
 }

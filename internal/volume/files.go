@@ -1,4 +1,4 @@
-package plugin
+package volume
 
 import (
 	"fmt"
@@ -14,8 +14,8 @@ import (
 // maxValueBytes leaves room for the indentation that a format adds to a result.
 const maxValueBytes = 16 * document.MaxBytes
 
-// valuesOf returns each top-level key of a virtual object's data as bytes.
-func valuesOf(object runtime.Object) (map[string][]byte, error) {
+// Files returns each top-level key of a virtual object's data as bytes.
+func Files(object runtime.Object) (map[string][]byte, error) {
 	values := map[string][]byte{}
 	switch object := object.(type) {
 	case *virtual.VirtualConfigMap:
