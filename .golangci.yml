@@ -122,6 +122,14 @@ linters:
           deny:
           - {pkg: k8s.io/client-go, desc: these see a cluster only through a snapshot}
           - {pkg: github.com/kubemirage/kubemirage/internal/plugin/live, desc: these see a cluster only through a snapshot}
+        driver:
+          list-mode: lax
+          files: ["**/internal/driver/**", "**/cmd/csi-driver/**", "**/internal/volume/**", "**/internal/model/mount/**", "!$test"]
+          deny:
+          - {pkg: k8s.io/client-go, desc: the driver runs on every node and stays small}
+          - {pkg: github.com/kubemirage/kubemirage/internal/model/kinds, desc: it brings in CEL and the driver stays small}
+          - {pkg: github.com/kubemirage/kubemirage/internal/resolve, desc: the driver only reads what the server has resolved}
+          - {pkg: github.com/kubemirage/kubemirage/internal/engine, desc: the driver only reads what the server has resolved}
         types:
           list-mode: lax
           files: ["**/pkg/apis/**", "**/pkg/generated/**", "!$test"]

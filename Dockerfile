@@ -9,7 +9,7 @@ RUN --mount=type=cache,target=/cache \
     CGO_ENABLED=0 GOCACHE="${GOCACHE:-/cache/build}" GOMODCACHE="${GOMODCACHE:-/cache/modules}" \
     go build -trimpath -buildvcs=false -o /out/ \
     -ldflags "-s -w -X github.com/kubemirage/kubemirage/internal/version.Version=${VERSION}" \
-    ./cmd/apiserver ./cmd/kubectl-mirage
+    ./cmd/apiserver ./cmd/csi-driver ./cmd/kubectl-mirage
 
 FROM scratch
 COPY --from=build /out/ /usr/local/bin/

@@ -1,0 +1,16 @@
+//go:build !linux
+
+package driver
+
+import (
+	"errors"
+	"io/fs"
+)
+
+func isTmpfsRoot(string) bool { return false }
+
+func mountTmpfs(string, fs.FileMode, int, int) error {
+	return errors.New("the driver runs only on Linux")
+}
+
+func unmount(string) error { return nil }
