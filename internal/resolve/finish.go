@@ -23,7 +23,7 @@ func (b *builder) finish() (*Result, *Failure) {
 	d := b.Definition
 	result := &Result{
 		name: d.VirtualName, definitionUID: d.UID, created: d.Created, kind: b.kind,
-		serial: input.NextSerial(), Searched: b.searched(), consents: b.consents(),
+		serial: input.NextSerial(), Searched: b.searched(), consents: b.consents(), MountAccounts: d.MountAccounts(),
 	}
 	finishContent := b.finishStructured
 	if b.kind == kinds.ConfigMap || b.kind == kinds.Secret {

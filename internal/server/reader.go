@@ -80,14 +80,17 @@ type stream struct{ *store.Watcher }
 
 func (s stream) Next(ctx context.Context) (registry.Event, error) {
 	event, err := s.Watcher.Next(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return registry.Event{}, err
-	case event.Type == watch.Bookmark:
-		return registry.Event{Type: event.Type, ResourceVersion: event.Version.String(), InitialEventsEnd: event.InitialEventsEnd, More: event.More}, nil
-	default:
-		return registry.Event{Type: event.Type, Object: assemble(event.Object), More: event.More}, nil
 	}
+	return assembleEvent(event), nil
+}
+
+func assembleEvent(event store.Event) registry.Event {
+	if event.Type == watch.Bookmark {
+		return registry.Event{Type: event.Type, ResourceVersion: event.Version.String(), InitialEventsEnd: event.InitialEventsEnd, More: event.More}
+	}
+	return registry.Event{Type: event.Type, Object: assemble(event.Object), More: event.More}
 }
 
 // assemble copies no content: all readers of a result write the same pieces.

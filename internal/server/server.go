@@ -92,6 +92,9 @@ func Run(ctx context.Context, o *Options) error {
 	routes := &router.Router{
 		Serializer: api.Serializer,
 		Reader:     func(kind *kinds.Kind) registry.Reader { return reader{objects.Reader, kind} },
+		MountReader: func(kind *kinds.Kind) registry.Reader {
+			return mountReader{reader{objects.Reader, kind}, api.Authorizer}
+		},
 	}
 	groups, err := catalog.New(cluster, o.ReferenceAPIService, func(groups []*catalog.Group) { o.publish(groups, objects, routes) })
 	if err != nil {

@@ -73,6 +73,7 @@ func TestEachProjectionNeedsExactlyItsRights(t *testing.T) {
 	const (
 		selector     = `selector: {matchLabels: {a: b}}`
 		notSecret    = `virtual: {kind: VirtualResource}`
+		mounted      = `mount: {serviceAccounts: [web]}`
 		writeSecrets = "create secrets,update secrets,delete secrets"
 	)
 	for i, c := range []struct{ spec, rights string }{
@@ -102,6 +103,14 @@ func TestEachProjectionNeedsExactlyItsRights(t *testing.T) {
 		{`sources: [{inline: {a: b}}], virtual: {group: pets.example.com, kind: VirtualConfigMap}`, writeSecrets},
 		{`sources: [{inline: {a: b}}], copy: {when: Always, kind: Secret, deletionPolicy: WhenUnused}`, writeSecrets},
 		{`sources: [{kind: Secret, name: a, optional: true}, {inline: {a: b}}]`, "get secrets," + writeSecrets},
+
+		{`sources: [{name: a}], mount: {serviceAccounts: []}`, ""},
+		{`sources: [{name: a}], ` + mounted, "get virtualconfigmaps"},
+		{`sources: [{name: a}], ` + mounted + `, ` + notSecret, "get virtualresources"},
+		{`sources: [{name: a}], ` + mounted + `, copy: {when: Always, kind: Widget, group: example.com}`, "get virtualresources"},
+		{`sources: [{group: pets.example.com, kind: Cat, name: a}], ` + mounted, "get secrets,get virtualresources"},
+		{`sources: [{kind: Secret, name: a}], ` + mounted, "get secrets,get virtualsecrets," + writeSecrets},
+		{`sources: [{name: a}], virtual: {group: pets.example.com, kind: Cat}, ` + mounted, "get virtualsecrets," + writeSecrets},
 	} {
 		name := fmt.Sprint("p", i)
 		manifest := stored("Projection", "team", name, "{"+c.spec+"}")
@@ -131,7 +140,7 @@ func TestEditorMayWriteTheLargestProjection(t *testing.T) {
 	for range 31 {
 		expressions = append(expressions, fmt.Sprintf(`{into: /a, expression: "'a'%16381s"}`, ""))
 	}
-	editor.Apply(stored("Projection", "team", "p", `{sources: [`+strings.Join(sources, ",")+`], copy: {when: Always, restart: OnChange},
+	editor.Apply(stored("Projection", "team", "p", `{sources: [`+strings.Join(sources, ",")+`], copy: {when: Always, restart: OnChange}, mount: {serviceAccounts: [web]},
 		expressions: [`+strings.Join(expressions, ",")+`, {into: /a, expression: namespaceObject}]}`))
 	assert.NoError(t, realProjection(h, team, "p").tryEditAs(editor, `{"spec": {"virtual": {"name": "other"}}}`))
 }

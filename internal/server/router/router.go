@@ -18,6 +18,8 @@ import (
 	"k8s.io/apiserver/pkg/server/mux"
 
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/mount"
+	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 	"github.com/kubemirage/kubemirage/pkg/registry"
 )
 
@@ -34,6 +36,8 @@ type Router struct {
 	Serializer runtime.NegotiatedSerializer
 	// Reader gives a kind's objects.
 	Reader func(*kinds.Kind) registry.Reader
+	// MountReader gives them only to a caller who may mount them.
+	MountReader func(*kinds.Kind) registry.Reader
 	// Ready says whether the readers can answer. Until then, and until the first Publish, every request gets 429.
 	Ready func() bool
 	// Routed says whether a group version that is not served must still have a discovery document.
@@ -102,11 +106,15 @@ func (r *Router) serveVersion(t *routingTable, gv schema.GroupVersion, isDiscove
 		discovery.NewAPIVersionHandler(r.Serializer, gv, served).ServeHTTP(w, req)
 		return
 	}
-	if info, ok := request.RequestInfoFrom(req.Context()); ok && served.resources[info.Resource] != nil {
-		served.resources[info.Resource].serve(info, w, req)
-		return
+	switch info, ok := request.RequestInfoFrom(req.Context()); {
+	case ok && served.resources[info.Resource] != nil:
+		found := served.resources[info.Resource]
+		found.serve(found.handler, info, w, req)
+	case ok && info.Resource == mount.Resource && served.GroupVersion == virtual.SchemeGroupVersion:
+		r.serveMount(t, info, w, req)
+	default:
+		r.fail(w, req, errNotFound)
 	}
-	r.fail(w, req, errNotFound)
 }
 
 var errNotFound = errors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)

@@ -91,12 +91,12 @@ func (r *Router) newResource(gv schema.GroupVersion, kind *kinds.Kind) *resource
 	return created
 }
 
-func (r *resource) serve(info *request.RequestInfo, w http.ResponseWriter, req *http.Request) {
+func (r *resource) serve(handler http.Handler, info *request.RequestInfo, w http.ResponseWriter, req *http.Request) {
 	if info.Verb == "watch" {
 		ctx, end := context.WithCancel(req.Context())
 		defer end()
 		defer context.AfterFunc(r.lifetime, end)()
 		req = req.WithContext(ctx)
 	}
-	r.handler.ServeHTTP(w, req)
+	handler.ServeHTTP(w, req)
 }
