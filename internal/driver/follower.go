@@ -90,10 +90,11 @@ func (f *follower) run(ctx context.Context) {
 		// The version keeps a replica that is behind from turning the files back. It is used only once,
 		// since after a restore of the cluster no replica would ever reach it.
 		var err error
+		began := time.Now()
 		version, err = f.watch(attempt, r, version)
 		if attempt.Err() == nil {
 			f.ended(err)
-			pause = nextPause(pause, version != "", causeOf(err))
+			pause = nextPause(pause, version != "" && time.Since(began) > maxPause, causeOf(err))
 			select {
 			case <-attempt.Done():
 			case <-time.After(pause/2 + rand.N(pause/2)):
@@ -103,9 +104,10 @@ func (f *follower) run(ctx context.Context) {
 	}
 }
 
-func nextPause(last time.Duration, watched bool, ended cause) time.Duration {
+// nextPause starts afresh only after a watch that lasted, so that one which fails at once is not repeated quickly.
+func nextPause(last time.Duration, lasted bool, ended cause) time.Duration {
 	switch {
-	case watched:
+	case lasted:
 		return minPause
 	case ended == denied || ended == notServed:
 		return min(2*last, maxRefusedPause)
@@ -138,10 +140,12 @@ func (f *follower) watch(ctx context.Context, r reading, notOlderThan string) (v
 		case !isServed && !isExplained:
 			// Only a get says why. If it finds the object, the watch is about to bring it.
 			why := f.api.get(ctx, r, func(content) error { return nil })
-			if why != nil && causeOf(why) != notServed {
+			switch causeOf(why) {
+			case none:
+			case denied, badToken:
 				return why
-			}
-			if isExplained = why != nil; isExplained {
+			default:
+				isExplained = causeOf(why) == notServed
 				f.ended(why)
 			}
 		}

@@ -27,7 +27,7 @@ func TestLaterRequestsAddUnlessTheyReplace(t *testing.T) {
 	}{
 		{request: Request{With: list("platform")}, fault: "platform is the source's own namespace"},
 		{request: Request{With: list("b"), Keys: list("k*")}, fault: "globs only with --offer"},
-		{request: Request{With: list("b"), Keys: list("k")}, want: "b. A Pod cannot mount it; --copy writes real objects."},
+		{request: Request{With: list("b"), Keys: list("k")}, want: "b. A Pod needs the CSI driver to mount it; --copy writes real objects."},
 		{request: Request{With: list("a"), Copy: v1alpha1.CopyAlways}, want: "a,b, with a copy as Secret login."},
 		{request: Request{With: list("*"), Except: list("kube-*")}, want: "*,a,b except kube-*,platform, with a copy as Secret login."},
 		{request: Request{With: list("kube-public")}, fault: "kube-public is among the exceptions"},
@@ -37,7 +37,7 @@ func TestLaterRequestsAddUnlessTheyReplace(t *testing.T) {
 		{request: Request{With: list("c"), Replace: true, Keys: list("*"), Copy: v1alpha1.CopyOnDemand}, want: "c, with a copy where something refers to Secret login."},
 		{request: Request{With: list("c"), Replace: true, Copy: v1alpha1.CopyAlways, DeletionPolicy: v1alpha1.DeletionWhenUnused},
 			want: "c, with a copy as Secret login. A copy stays for as long as it is in use, also after this ClusterProjection is deleted."},
-		{request: Request{With: list("c"), Replace: true}, want: "c. A Pod cannot mount it; --copy writes real objects."},
+		{request: Request{With: list("c"), Replace: true}, want: "c. A Pod needs the CSI driver to mount it; --copy writes real objects."},
 	} {
 		next, err := secret(step.request).ClusterProjection(projection)
 		if step.fault != "" {
