@@ -28,7 +28,7 @@ PLANE := hack/devplane/ctl
 MODULES := . hack/devplane artifacts/examples/openfga
 FULL_IMAGE = $(IMAGE)$(if $(findstring :,$(notdir $(IMAGE))),,:$(VERSION))
 
-.PHONY: help up down reload demo test test-unit test-e2e test-node bench soak lint generate verify dist image helm
+.PHONY: help up down reload demo test test-unit test-e2e test-node bench bench-node soak lint generate verify dist image helm
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -64,6 +64,9 @@ test-node: helm ## Run the tests with real Pods on a plane of their own, as root
 
 bench: ## Measure speed and memory on planes of their own; takes NAMESPACES, RUNS, PROFILE, and ONLY, a list of suites or loads
 	go run ./test/bench -namespaces '$(NAMESPACES)' -runs '$(RUNS)' -only '$(ONLY)' $(if $(filter-out 0,$(PROFILE)),-profile)
+
+bench-node: helm ## Measure volumes and refreshPods with real Pods, as root; takes RUNS
+	go run ./test/bench -namespaces 100 -runs '$(RUNS)' -only node -out .dev/bench-node
 
 soak: ## Keep two replicas under load and faults; takes DURATION
 	go run ./test/soak -duration '$(DURATION)'

@@ -18,13 +18,18 @@ import (
 // plan is what the command line asks of each suite.
 type plan struct {
 	namespaces, rounds int
-	// only names suites and loads. If it is empty, all run.
+	// only names suites and loads. If it is empty, all run but nodeSuite.
 	only []string
 	// profiles is the directory for the replica's profiles, or empty if none are wanted.
 	profiles string
 }
 
-func (p plan) includes(name string) bool { return len(p.only) == 0 || slices.Contains(p.only, name) }
+// nodeSuite needs root.
+const nodeSuite = "node"
+
+func (p plan) includes(name string) bool {
+	return len(p.only) == 0 && name != nodeSuite || slices.Contains(p.only, name)
+}
 
 // perRound spreads the samples of something slow over the rounds.
 func (p plan) perRound(samples int) int { return (samples + p.rounds - 1) / p.rounds }
@@ -40,6 +45,7 @@ var suites = []suite{
 	{"clusters", clusters},
 	{"copies", copies},
 	{"tenants", tenants},
+	{nodeSuite, node},
 }
 
 // failures lets a long run go on after one part has failed, and fail at its end.
