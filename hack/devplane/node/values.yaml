@@ -3,3 +3,5 @@ image:
   pullPolicy: Never
 csi:
   enabled: true
+refreshPods:
+  enabled: true

@@ -18,6 +18,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/model/consumer"
 	"github.com/kubemirage/kubemirage/internal/model/mark"
 	"github.com/kubemirage/kubemirage/internal/resolve"
+	"github.com/kubemirage/kubemirage/internal/volume"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
@@ -122,24 +123,19 @@ func (t *mountTracker) sync(_ context.Context, key mountKey) error {
 	return nil
 }
 
+// contentOf takes a document's fields as they are served, since to print them as files can take many times their size.
 func (t *mountTracker) contentOf(namespace string, m *mounted) restart.Content {
-	values := map[string][]byte{}
-	switch object := m.result.Object(metav1.ObjectMeta{}).(type) {
-	case *virtual.VirtualSecret:
-		values = object.Data
-	case *virtual.VirtualConfigMap:
-		maps.Copy(values, object.BinaryData)
-		for name, text := range object.Data {
-			values[name] = []byte(text)
+	files, object := map[string][]byte{}, m.result.Object(metav1.ObjectMeta{})
+	if document, isDocument := object.(*virtual.VirtualResource); isDocument {
+		var fields map[string]json.RawMessage
+		_ = json.Unmarshal(document.Data.Raw, &fields) // The data is always a map.
+		for name, field := range fields {
+			files[name] = field
 		}
-	case *virtual.VirtualResource:
-		var members map[string]json.RawMessage
-		_ = json.Unmarshal(object.Data.Raw, &members) // The data is always a map.
-		for name, member := range members {
-			values[name] = member
-		}
+	} else {
+		files, _ = volume.Files(object) // Only a document can fail.
 	}
-	return restart.ContentOfFiles(t.key, mark.Address(keyOfReference(namespace, m.reference).kind, namespace, m.reference.Name), values)
+	return restart.ContentOfFiles(t.key, mark.Address(keyOfReference(namespace, m.reference).kind, namespace, m.reference.Name), files)
 }
 
 func (t *mountTracker) get(key mountKey) *mounted {

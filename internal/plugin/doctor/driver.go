@@ -1,12 +1,14 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,12 +22,15 @@ import (
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 )
 
-const installDriver = "install the csi component: components/csi in the kustomization, or csi.enabled in the chart"
+const (
+	defaultDriverNamespace = "kubemirage-csi"
+	installDriver          = "install the csi component: components/csi in the kustomization, or csi.enabled in the chart"
+)
 
 // Driver is what the cluster has of the CSI driver.
 type Driver struct {
-	Object     Fetched[*storagev1.CSIDriver]
-	DaemonSets Fetched[[]*appsv1.DaemonSet]
+	Object    Fetched[*storagev1.CSIDriver]
+	DaemonSet Fetched[*appsv1.DaemonSet]
 	// These are read only if there is an Object. MayNotMount says that RBAC keeps service accounts from asking for mounts.
 	Nodes       Fetched[[]*storagev1.CSINode]
 	MayNotMount Fetched[bool]
@@ -33,9 +38,12 @@ type Driver struct {
 
 func readDriver(ctx context.Context, c *live.Client) (d Driver) {
 	d.Object = fetched(live.Get[storagev1.CSIDriver](ctx, c, live.CSIDrivers, "", mount.DriverName))
-	// By the label too, since a tenant can give a DaemonSet any name. The oldest then counts.
-	d.DaemonSets = fetched(live.List[appsv1.DaemonSet](ctx, c, appsv1.SchemeGroupVersion.WithResource("daemonsets"), "",
-		metav1.ListOptions{LabelSelector: installation.Selector, FieldSelector: "metadata.name=" + mount.DaemonSetName}))
+	// A tenant can give a DaemonSet any name, but cannot write this binding.
+	namespace := defaultDriverNamespace
+	if binding, _ := live.Get[rbacv1.ClusterRoleBinding](ctx, c, installation.ClusterRoleBindings, "", mount.DaemonSetName); binding != nil && len(binding.Subjects) == 1 {
+		namespace = cmp.Or(binding.Subjects[0].Namespace, namespace)
+	}
+	d.DaemonSet = fetched(live.Get[appsv1.DaemonSet](ctx, c, appsv1.SchemeGroupVersion.WithResource("daemonsets"), namespace, mount.DaemonSetName))
 	if d.Object.Value != nil {
 		d.Nodes = list[storagev1.CSINode](ctx, c, storagev1.SchemeGroupVersion.WithResource("csinodes"), "")
 		d.MayNotMount = fetched(mayNotMount(ctx, c))
@@ -61,9 +69,9 @@ func mayNotMount(ctx context.Context, c *live.Client) (bool, error) {
 func checkDriver(s *State, f *findings) string {
 	d := s.Driver
 	switch {
-	case f.failed(d.Object.Err, d.DaemonSets.Err):
+	case f.failed(d.Object.Err, d.DaemonSet.Err):
 		return ""
-	case d.Object.Value == nil && len(d.DaemonSets.Value) == 0:
+	case d.Object.Value == nil && d.DaemonSet.Value == nil:
 		if user := s.firstWhere((*resolve.Definition).HasMount); user != "" {
 			f.add(Warning, installDriver, "it is not installed, so no Pod can mount the object of %s", user)
 		}
@@ -71,7 +79,7 @@ func checkDriver(s *State, f *findings) string {
 	case d.Object.Value == nil:
 		f.add(Fault, installDriver, "the CSIDriver %s is missing, so no Pod can mount a virtual object", mount.DriverName)
 		return ""
-	case len(d.DaemonSets.Value) == 0:
+	case d.DaemonSet.Value == nil:
 		f.add(Fault, installDriver, "the DaemonSet %s is missing, so no Pod with one of its volumes starts or finishes terminating", mount.DaemonSetName)
 		return ""
 	}
@@ -91,7 +99,7 @@ func checkDriver(s *State, f *findings) string {
 }
 
 func checkDriverPods(d Driver, f *findings) string {
-	set := slices.MinFunc(d.DaemonSets.Value, func(a, b *appsv1.DaemonSet) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	set := d.DaemonSet.Value
 	wanted, ready, registered := int(set.Status.DesiredNumberScheduled), int(set.Status.NumberReady), 0
 	for _, node := range d.Nodes.Value {
 		if slices.ContainsFunc(node.Spec.Drivers, func(driver storagev1.CSINodeDriver) bool { return driver.Name == mount.DriverName }) {

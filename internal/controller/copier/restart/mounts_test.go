@@ -72,7 +72,7 @@ func TestWhichMountingWorkloadsRoll(t *testing.T) {
 // These are in users' clusters.
 func TestStoredFormatOfMounts(t *testing.T) {
 	label := ContentOfFiles(key, "VirtualSecret/team/app", map[string][]byte{"a": []byte("1")}).mountLabel(key, all)
-	assert.Equal(t, "LABEL", label)
+	assert.Equal(t, "ad817484-381d8513-b6dee4f364bae5a7e1516fff60579d09", label)
 	assert.Empty(t, validation.IsValidLabelValue(label))
 	assert.Equal(t, "restart.kubemirage.dev/virtualsecret.app", stampOf(consumer.Reference{Kind: "VirtualSecret", Name: "app"}))
 	assert.Equal(t, "started-with.kubemirage.dev/database.example.com_app", labelOf(consumer.Reference{Kind: "Database.example.com", Name: "app"}))
