@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	"github.com/kubemirage/kubemirage/test/e2e/harness"
@@ -85,10 +84,11 @@ func TestRefreshPods(t *testing.T) {
 	base.edit(`{"data": {"a": "three"}}`)
 	d.Start(harness.All, "--refresh-rate=0.001")
 	early.awaitRefresh(told)
+	awaitCopier(h, "early")
 	writes, lateWrites := early.serverWrites(), late.serverWrites()
-	lateBefore := late.get().GetAnnotations()[v1alpha1.AnnotationRefreshed]
+	assert.NotContains(t, late.get().GetAnnotations(), v1alpha1.AnnotationRefreshed)
 	d.Restart()
-	late.awaitRefresh(lateBefore)
+	late.awaitRefresh("")
 	assert.Equal(t, writes, early.serverWrites())
 	h.Eventually(func(t *assert.CollectT) { assert.Len(t, late.serverWrites(), len(lateWrites)+1) })
 
@@ -171,7 +171,8 @@ func testAPodThatRefusesHoldsNoOtherBack(h *harness.Test) {
 func testTheServerMayChangeOnlyItsAnnotation(h *harness.Test) {
 	team := h.Namespace("policy")
 	podIn(h, "policy", "web", corev1.PodRunning, mountsApp)
-	pods := h.With(func(config *rest.Config) { config.Impersonate.UserName = harness.ServerUser }).Kube.CoreV1().Pods(team)
+	server := h.UserNamed(harness.ServerUser)
+	pods := server.Kube.CoreV1().Pods(team)
 	try := func(patch string, subresources ...string) error {
 		_, err := pods.Patch(h.T.Context(), "web", types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, subresources...)
 		return err
@@ -190,13 +191,15 @@ func testTheServerMayChangeOnlyItsAnnotation(h *harness.Test) {
 		`{"metadata": {"annotations": {"mine": "changed"}}}`,
 		`{"metadata": {"annotations": null}}`,
 		`{"metadata": {"finalizers": ["example.com/hold"]}}`,
-		absentOwner,
 	} {
 		assertForbidden(h.T, try(patch), message, patch)
 	}
 	for _, subresource := range []string{"status", "ephemeralcontainers", "resize"} {
 		assertForbidden(h.T, try(`{}`, subresource), "cannot patch resource", subresource)
 	}
+	// The plane refuses new owners to those who may not delete, before any policy is asked. Not every cluster does.
+	h.Allow(server, team, harness.Rule("delete", "", "pods"))
+	assertForbidden(h.T, try(absentOwner), message)
 	h.Eventually(func(t *assert.CollectT) {
 		policy, err := h.Kube.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(h.T.Context(), "kubemirage-server-pods", metav1.GetOptions{})
 		require.NoError(t, err)

@@ -155,7 +155,7 @@ Depending on it: 1 definition, 1 namespace, 0 copies, 2 mounting Pods.
 	diff := h.PluginCommand("diff", "-f", "-")
 	diff.Stdin = strings.NewReader(h.Expand(core("ConfigMap", "team", "base", "", "data: {a: two}")))
 	output, _ := diff.Output()
-	assert.Contains(t, string(output), h.Expand("+ /data/a: two\n@ mounted by 2 Pods, whose workloads roll if a key that they use changes: ${team}/web, ${team}/worker\n"))
+	assert.Contains(t, string(output), h.Expand("+ /data/a: \"two\"\n@ mounted by 2 Pods, whose workloads roll if a key that they use changes: ${team}/web, ${team}/worker\n"))
 
 	narrow := definitionAuthor(h, "narrow", team, harness.Rule("get,list", "", "configmaps"))
 	assert.Contains(t, narrow.TryPlugin("who", "configmap/base", "-n", team).Stderr, "you may not list pods in "+team)

@@ -2,6 +2,7 @@ package restart
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,7 +76,9 @@ func (r *Restarter) needsLabels(w *workload, v verdict) bool {
 	return false
 }
 
-func labelling(w *workload, v verdict) string { return fmt.Sprint(w.uid, v.labels) }
+func labelling(w *workload, v verdict) [sha256.Size]byte {
+	return sha256.Sum256(fmt.Append(nil, w.uid, v.labels))
+}
 
 // label decides again, since the content may have changed while the workload waited.
 func (r *Restarter) label(ctx context.Context, key workloadKey) error {
