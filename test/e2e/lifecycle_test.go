@@ -140,6 +140,21 @@ func TestStoppingReplicaServesUntilItsDelayEnds(t *testing.T) {
 	h.AwaitReason(harness.Projections, team, "late", "Served")
 }
 
+func TestLeaseOfAnEarlierReleaseGetsAnOwner(t *testing.T) {
+	h := harness.Alone(t)
+	h.KillAndRelease()
+	h.Apply(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: kubemirage, namespace: ` + harness.SystemNamespace + `}}`)
+	h.Start(harness.All)
+	account := h.Kubectl("get", "serviceaccount/kubemirage", "-n", harness.SystemNamespace, "-o=jsonpath={.metadata.uid}")
+	h.Eventually(func(t *assert.CollectT) {
+		lease, err := h.Kube.CoordinationV1().Leases(harness.SystemNamespace).Get(h.T.Context(), "kubemirage", metav1.GetOptions{})
+		require.NoError(t, err)
+		require.NotNil(t, lease.Spec.HolderIdentity)
+		require.Len(t, lease.OwnerReferences, 1)
+		assert.EqualValues(t, account, lease.OwnerReferences[0].UID)
+	})
+}
+
 func TestDeletedHashKeyIsPutBack(t *testing.T) {
 	h := harness.Alone(t)
 	const name = "kubemirage-hash-key"

@@ -3,6 +3,7 @@ package leader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -10,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
-	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/leaderelection"
@@ -38,7 +39,7 @@ const (
 func Run(ctx context.Context, cluster *rest.Config, namespace string, ready func() bool, lead func(context.Context)) error {
 	config := rest.CopyConfig(cluster)
 	config.Timeout = requestTimeout
-	client, err := coordinationv1.NewForConfig(config)
+	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return err
 	}
@@ -46,12 +47,17 @@ func Run(ctx context.Context, cluster *rest.Config, namespace string, ready func
 	if err != nil {
 		return fmt.Errorf("naming this replica: %w", err)
 	}
+	leases := &ownedLeases{LeaseInterface: client.CoordinationV1().Leases(namespace)}
 	lock := &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: LeaseName},
-		Client:     client,
+		Client:     leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
 	}
 	cache.WaitForCacheSync(ctx.Done(), ready)
+	err = errors.Join(leases.findOwner(ctx, client, namespace), leases.adopt(ctx))
+	if err != nil && ctx.Err() == nil {
+		klog.FromContext(ctx).Error(err, "Cannot give the Lease an owner; uninstalling may leave it behind")
+	}
 	for ctx.Err() == nil {
 		if err := campaign(ctx, lock, lead); err != nil {
 			return err

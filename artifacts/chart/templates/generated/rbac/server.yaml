@@ -78,7 +78,8 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [kubemirage]
-  verbs: [get, update]
+  # Some clusters let only those who may delete an object give it an owner.
+  verbs: [get, update, delete]
 # RBAC cannot limit create to a name. These are for that Lease, and for the Secret kubemirage-hash-key.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
