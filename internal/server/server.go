@@ -85,15 +85,16 @@ func Run(ctx context.Context, o *Options) error {
 	}
 
 	// From virtual objects to clients.
-	api, err := o.newAPIServer(cluster)
+	api, err := o.newAPIServer(cluster, ctx.Done())
 	if err != nil {
 		return err
 	}
 	routes := &router.Router{
-		Serializer: api.Serializer,
-		Reader:     func(kind *kinds.Kind) registry.Reader { return reader{objects.Reader, kind} },
+		Serializer:    api.Serializer,
+		DiscoveryOnly: o.CopiesOnly,
+		Reader:        func(kind *kinds.Kind) registry.Reader { return reader{objects.Reader, kind} },
 	}
-	groups, err := catalog.New(cluster, o.ReferenceAPIService, func(groups []*catalog.Group) { o.publish(groups, objects, routes) })
+	groups, err := catalog.New(cluster, o.ReferenceAPIService, func(groups []*catalog.Group) { publish(groups, objects, routes) })
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func Run(ctx context.Context, o *Options) error {
 }
 
 // publish tells the engine first, so that no route leads to a kind that it has not heard of.
-func (o *Options) publish(groups []*catalog.Group, objects *engine.Engine, routes *router.Router) {
+func publish(groups []*catalog.Group, objects *engine.Engine, routes *router.Router) {
 	var custom []*kinds.Kind
 	routed := []router.Group{{Name: kinds.ConfigMap.Group, Versions: kinds.ConfigMap.Versions, Kinds: kinds.BuiltIn()}}
 	for _, group := range groups {
@@ -150,9 +151,6 @@ func (o *Options) publish(groups []*catalog.Group, objects *engine.Engine, route
 		}
 	}
 	objects.SetKinds(custom)
-	if o.CopiesOnly {
-		routed = nil // an APIService that is left over still gets empty discovery, and so blocks nothing
-	}
 	routes.Publish(routed)
 }
 

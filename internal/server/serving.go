@@ -22,7 +22,7 @@ import (
 const watchDrainPeriod = 10 * time.Second
 
 // newAPIServer sets up k8s.io/apiserver to listen, authenticate, authorize, audit and profile, and no more.
-func (o *Options) newAPIServer(cluster *rest.Config) (*genericapiserver.GenericAPIServer, error) {
+func (o *Options) newAPIServer(cluster *rest.Config, stopping <-chan struct{}) (*genericapiserver.GenericAPIServer, error) {
 	config := genericapiserver.NewConfig(metaCodecs())
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
 	config.LoopbackClientConfig = &rest.Config{} // must be set; with no token it grants nothing
@@ -30,14 +30,13 @@ func (o *Options) newAPIServer(cluster *rest.Config) (*genericapiserver.GenericA
 	config.EnableDiscovery = false // the router's job
 
 	config.ShutdownDelayDuration = o.ShutdownDelay
-	config.ShutdownSendRetryAfter = true
 	config.ShutdownWatchTerminationGracePeriod = watchDrainPeriod
 
 	// A few tenants could fill a cap that all share, and shut out the aggregator's checks.
 	config.MaxRequestsInFlight, config.MaxMutatingRequestsInFlight = 0, 0
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
 		chain := genericapiserver.DefaultBuildHandlerChain(o.PerUser.Filter(api, c.Serializer), c)
-		return withWriteDeadline(chain, c.RequestTimeout+5*time.Second)
+		return withReconnect(withWriteDeadline(chain, c.RequestTimeout+5*time.Second), stopping)
 	}
 
 	if err := o.SecureServing.ApplyTo(&config.SecureServing); err != nil {
@@ -63,6 +62,8 @@ func (o *Options) newAPIServer(cluster *rest.Config) (*genericapiserver.GenericA
 	if err != nil {
 		return nil, err
 	}
+	// This bounds only the wait for connections to close. Requests that are under way are waited for anyway.
+	api.ShutdownTimeout = watchDrainPeriod + 2*time.Second
 	installProfiling(api.Handler.NonGoRestfulMux)
 	return api, nil
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/discovery"
@@ -38,6 +39,9 @@ type Router struct {
 	Ready func() bool
 	// Routed says whether a group version that is not served must still have a discovery document.
 	Routed func(schema.GroupVersion) bool
+	// DiscoveryOnly answers 404 for all objects. The kinds are still described, because the aggregator may
+	// ask this replica while others that serve them take over, and it keeps the answer for a minute.
+	DiscoveryOnly bool
 
 	current atomic.Pointer[routingTable]
 }
@@ -102,6 +106,10 @@ func (r *Router) serveVersion(t *routingTable, gv schema.GroupVersion, isDiscove
 		discovery.NewAPIVersionHandler(r.Serializer, gv, served).ServeHTTP(w, req)
 		return
 	}
+	if r.DiscoveryOnly {
+		r.fail(w, req, errDiscoveryOnly)
+		return
+	}
 	if info, ok := request.RequestInfoFrom(req.Context()); ok && served.resources[info.Resource] != nil {
 		served.resources[info.Resource].serve(info, w, req)
 		return
@@ -110,6 +118,11 @@ func (r *Router) serveVersion(t *routingTable, gv schema.GroupVersion, isDiscove
 }
 
 var errNotFound = errors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
+
+var errDiscoveryOnly = &errors.StatusError{ErrStatus: metav1.Status{
+	Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound,
+	Message: "this kubemirage replica runs with --copies-only, and serves no virtual object",
+}}
 
 func (r *Router) fail(w http.ResponseWriter, req *http.Request, err error) {
 	responsewriters.ErrorNegotiated(err, r.Serializer, schema.GroupVersion{Version: "v1"}, w, req)

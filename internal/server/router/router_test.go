@@ -143,6 +143,20 @@ func TestWhatIsNotServed(t *testing.T) {
 	}
 }
 
+func TestDiscoveryOnlyDescribesKindsAndServesNoObject(t *testing.T) {
+	f := newFixture(t)
+	f.DiscoveryOnly = true
+	f.Publish(group("v1", kind("Cat")))
+	code, body := f.get("/apis/a.example.com/v1")
+	assert.Equal(t, http.StatusOK, code)
+	assert.Contains(t, body, `"cats"`)
+	for _, path := range []string{"cats", "cats?watch=true", "namespaces/n/cats/tom", "namespaces/n/cats/tom/explanation"} {
+		code, body := f.get("/apis/a.example.com/v1/" + path)
+		assert.Equal(t, http.StatusNotFound, code, path)
+		assert.Contains(t, body, "--copies-only", path)
+	}
+}
+
 func TestBothFormsOfDiscoveryFollowChanges(t *testing.T) {
 	f := newFixture(t)
 	for _, legacy := range []bool{false, true} {
