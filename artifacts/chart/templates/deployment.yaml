@@ -9,6 +9,9 @@ metadata:
     app.kubernetes.io/name: kubemirage
 spec:
   replicas: {{ .Values.replicas | default 2 | int }}
+  # kube-apiserver reaches a Pod a moment after it is ready, and Helm does not wait for an APIService.
+  # This covers one failed check, which takes 5 seconds, and keeps the old Pod of a rollout that long.
+  minReadySeconds: 10
   strategy:
     rollingUpdate:
       maxUnavailable: 0

@@ -102,6 +102,12 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		clone.Name, clone.Spec.Group, clone.Annotations = "v1.a.b", "a.b", map[string]string{"kubemirage.dev/virtual-group": "a.b"}
 		s.APIServices.Value = append(s.APIServices.Value, clone)
 	}
+	rollOut := func(s *State, progressing corev1.ConditionStatus, ago time.Duration) {
+		s.APIServices.Value[0].Status.Conditions[0].Status = "False"
+		s.Deployment.Value.Status.Conditions = []appsv1.DeploymentCondition{
+			{Type: appsv1.DeploymentProgressing, Status: progressing, LastUpdateTime: metav1.NewTime(now.Add(-ago))},
+		}
+	}
 	// An empty want is that nothing is amiss.
 	for i, test := range []struct {
 		change func(*State)
@@ -144,6 +150,12 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		{func(s *State) { s.Now = now.Add(time.Minute) }, "fault: no replica has renewed the Lease for 1m0s"},
 
 		{func(s *State) { s.APIServices.Value[0].Status.Conditions[0].Status = "False" }, "fault: .* is unavailable.*\n.*kubectl delete apiservice v1alpha1.virtual"},
+		{func(s *State) {
+			s.APIServices.Value[0].Status.Conditions, s.APIServices.Value[0].CreationTimestamp.Time = nil, now.Add(-time.Minute)
+		}, "fault: .* is unavailable.*\n.* kubectl wait [^;]*$"},
+		{func(s *State) { rollOut(s, "True", time.Minute) }, "fault: .* is unavailable.*\n.* kubectl wait [^;]*$"},
+		{func(s *State) { rollOut(s, "True", time.Hour) }, "kubectl delete apiservice"},
+		{func(s *State) { rollOut(s, "False", time.Minute) }, "kubectl delete apiservice"},
 		{func(s *State) {
 			s.APIServices.Value = nil
 			s.Deployment.Value.Annotations = map[string]string{"meta.helm.sh/release-name": "r", "meta.helm.sh/release-namespace": "ns"}

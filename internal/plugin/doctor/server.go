@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/kube-aggregator/pkg/apis/apiregistration/v1/helper"
 	"k8s.io/utils/ptr"
@@ -22,6 +23,9 @@ import (
 
 // maxLeaseAge allows for clock skew between nodes.
 const maxLeaseAge = 2 * leader.LeaseDuration
+
+// startPatience is how long an APIService may take to become available before that is the sign of something broken.
+const startPatience = 2 * time.Minute
 
 // checkServer relies on the Lease, which only a replica that is ready renews. Pods say less: they can be ready and cut off.
 func checkServer(s *State, f *findings) string {
@@ -136,7 +140,20 @@ func (s *State) checkAPIService(f *findings, service *apiregistrationv1.APIServi
 		if available != nil {
 			cause = available.Reason + ": " + available.Message
 		}
-		f.add(Fault, "mend the server, its certificate, or the network from kube-apiserver to its Pods; to unblock namespaces meanwhile: "+remove,
-			"%s is unavailable, so no namespace finishes deleting (%s)", service.Name, cause)
+		fix := "mend the server, its certificate, or the network from kube-apiserver to its Pods; to unblock namespaces meanwhile: " + remove
+		if s.isStarting(service) {
+			fix = "it was installed or changed a moment ago, so wait, and then check again: kubectl wait --for=condition=Available --timeout=2m apiservice/" + service.Name
+		}
+		f.add(Fault, fix, "%s is unavailable, so no namespace finishes deleting (%s)", service.Name, cause)
 	}
+}
+
+// isStarting reports whether the APIService is new, or a rollout of the server has just made progress.
+func (s *State) isStarting(service *apiregistrationv1.APIService) bool {
+	isRecent := func(t metav1.Time) bool { return s.Now.Sub(t.Time) < startPatience }
+	progressed := func(c appsv1.DeploymentCondition) bool {
+		return c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionTrue && isRecent(c.LastUpdateTime)
+	}
+	server := s.Deployment.Value
+	return isRecent(service.CreationTimestamp) || server != nil && slices.ContainsFunc(server.Status.Conditions, progressed)
 }
