@@ -8,6 +8,9 @@ RACE ?=
 # Set to 1 for a plane with a real node. It needs Linux and root.
 NODE ?=
 NAMESPACES ?= 10000
+RUNS ?= 3
+# Set to 1 to save the server's profiles during the benchmark.
+PROFILE ?=
 DURATION ?= 10m
 GOLANGCI_LINT ?= $(shell hack/tool.sh golangci-lint)
 
@@ -59,8 +62,8 @@ test-e2e: helm ## Run the end-to-end tests on a plane of their own; takes RUN, a
 test-node: helm ## Run the tests with real Pods on a plane of their own, as root; takes RUN
 	cd test/node && KUBEMIRAGE_PLANE= go test -vet=off -count=1 -parallel=8 -timeout=40m -run '$(RUN)'
 
-bench: ## Measure speed and memory on planes of their own; takes NAMESPACES, and ONLY, a list of suites
-	go run ./test/bench -namespaces '$(NAMESPACES)' -only '$(ONLY)'
+bench: ## Measure speed and memory on planes of their own; takes NAMESPACES, RUNS, PROFILE, and ONLY, a list of suites or loads
+	go run ./test/bench -namespaces '$(NAMESPACES)' -runs '$(RUNS)' -only '$(ONLY)' $(if $(filter-out 0,$(PROFILE)),-profile)
 
 soak: ## Keep two replicas under load and faults; takes DURATION
 	go run ./test/soak -duration '$(DURATION)'

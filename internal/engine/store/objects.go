@@ -18,6 +18,11 @@ type Objects struct {
 // Len counts the objects.
 func (o *Objects) Len() int { return o.len }
 
+// Memory is about the bytes that it takes, beside the objects themselves.
+func (o *Objects) Memory() int {
+	return 8*cap(o.start.buckets) + 96*len(o.start.spreads) + 16*cap(o.start.row)
+}
+
 // At is quick only if it is called in ascending order.
 func (o *Objects) At(i int) (object Object) {
 	if i < o.passed || o.passed == 0 {
