@@ -90,9 +90,12 @@ func Run(ctx context.Context, o *Options) error {
 		return err
 	}
 	routes := &router.Router{
-		Serializer:    api.Serializer,
+		Serializer: api.Serializer,
+		Reader:     func(kind *kinds.Kind) registry.Reader { return reader{objects.Reader, kind} },
+		MountReader: func(kind *kinds.Kind) registry.Reader {
+			return mountReader{reader{objects.Reader, kind}, api.Authorizer}
+		},
 		DiscoveryOnly: o.CopiesOnly,
-		Reader:        func(kind *kinds.Kind) registry.Reader { return reader{objects.Reader, kind} },
 	}
 	groups, err := catalog.New(cluster, o.ReferenceAPIService, func(groups []*catalog.Group) { publish(groups, objects, routes) })
 	if err != nil {

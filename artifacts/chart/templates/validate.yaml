@@ -3,8 +3,14 @@
   {{- if not .copy.enabled }}
     {{- if .copiesOnly }}{{ fail "copiesOnly needs copy.enabled: the server would have nothing to do" }}{{ end }}
     {{- if .honorAnnotations }}{{ fail "honorAnnotations needs copy.enabled, since the annotations ask for copies" }}{{ end }}
+    {{- if (.refreshPods).enabled }}{{ fail "refreshPods.enabled is for Pods that mount copies, and so needs copy.enabled" }}{{ end }}
     {{- if .replicatorKinds.enabled }}{{ fail "replicatorKinds.enabled gives rights to write copies, and so needs copy.enabled" }}{{ end }}
     {{- if .extraKinds.copies }}{{ fail "extraKinds.copies gives rights to write copies, and so needs copy.enabled" }}{{ end }}
+  {{- end }}
+
+  {{- if (.csi).enabled }}
+    {{- if .copiesOnly }}{{ fail "csi.enabled cannot go with copiesOnly, under which no virtual object can be read" }}{{ end }}
+    {{- if eq .csi.namespace $.Release.Namespace }}{{ fail "csi.namespace must not be the release's: it admits privileged Pods, which the server's must not" }}{{ end }}
   {{- end }}
 
   {{- $bundle := default "" .certificate.caBundle }}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/demand"
+	"github.com/kubemirage/kubemirage/internal/controller/copier/refresh"
 	"github.com/kubemirage/kubemirage/internal/controller/copier/restart"
 	"github.com/kubemirage/kubemirage/internal/controller/status"
 	"github.com/kubemirage/kubemirage/internal/controller/work"
@@ -52,6 +53,8 @@ type controller struct {
 	consumers *demand.Consumers
 	demand    *demand.Tracker
 	restarts  *restart.Restarter
+	mounts    *mountTracker
+	refreshes *refresh.Refresher
 	reporter  *reporter
 
 	// urgent is for copies that something waits for, so that they do not queue behind the rollouts in bulk.
@@ -63,7 +66,6 @@ type controller struct {
 // Run keeps copies up to date until the context ends. Only one replica may run it, once the engine is ready.
 func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *status.Controller, migration Migration, clients *Clients, events record.EventRecorder, key *mark.Key, ledger *budget.Ledger, options Options) {
 	var running sync.WaitGroup
-	defer running.Wait()
 
 	c := &controller{
 		Clients: clients, options: options, key: key, results: e, migration: migration,
@@ -74,9 +76,10 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 		c.copyRate = rate.NewLimiter(rate.Limit(options.CopyRate), 1)
 	}
 	watches := &watchKeeper{controller: c, revise: make(chan struct{}, 1)}
+	c.mounts = newMountTracker(c, ledger)
 	c.consumers = demand.New(demand.Config{
 		Typed: clients.typed, Dynamic: clients.dynamic, Kind: e.StoredKind, Ledger: ledger,
-		Changed: c.referenceChanged, StubsChanged: c.stubsChanged, StateChanged: watches.consumersChanged,
+		Changed: c.referenceChanged, MountChanged: c.mounts.workloadChanged, StubsChanged: c.stubsChanged, StateChanged: watches.consumersChanged,
 	})
 	c.plans = newPlanner(e, feed, migration, options, func(key engine.Key, last, next *plan) {
 		if last != next {
@@ -90,6 +93,7 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 	c.restarts = restart.New(restart.Config{
 		Copies: pendingRestarts{c}, Typed: clients.typed, Metadata: clients.metadata, Key: key, Delay: options.RestartDelay, Rate: options.RestartRate,
 	})
+	c.refreshes = refresh.New(refresh.Config{Cluster: mountedCopies{c.consumers, c}, Metadata: clients.metadata, Key: key, Rate: options.RefreshRate})
 
 	defer e.Subscribe(c.plans.queue.Add)()
 	defer e.SubscribeTargets(c.targetsChanged)()
@@ -103,13 +107,17 @@ func Run(ctx context.Context, e *engine.Results, feed *engine.Feed, statuses *st
 	work.Serve(ctx, &running, fewWorkers, c.reporter.warnings, c.reporter.syncWarnings)
 	work.Serve(ctx, &running, fewWorkers, c.urgent, c.syncUrgent)
 	work.Serve(ctx, &running, bulkWorkers, c.bulk, c.syncBulk)
+	work.Serve(ctx, &running, fewWorkers, c.mounts.queue, c.mounts.sync)
 	c.restarts.Start(ctx, &running)
+	c.refreshes.Start(ctx, &running)
 	running.Go(func() {
 		c.demand.Poll(ctx, func(namespace string, r consumer.Reference) bool {
 			return c.copies.get(keyOfReference(namespace, r)).isHeld()
 		})
 	})
 	watches.run(ctx, &running)
+	running.Wait()
+	c.mounts.release()
 }
 
 // planChanged can get nil for both plans, since a translated definition with no plan may still have left copies.
@@ -123,6 +131,7 @@ func (c *controller) planChanged(key engine.Key, last, next *plan) {
 	c.enqueueCopiesOf(key)
 	c.enqueueTargets(last)
 	c.enqueueTargets(next)
+	c.mounts.planChanged(key, last, next)
 }
 
 func (c *controller) enqueueCopiesOf(definition engine.Key) {
@@ -144,6 +153,14 @@ func (c *controller) enqueueTargets(p *plan) {
 }
 
 func (c *controller) targetsChanged(spec *resolve.Definition, namespaces iter.Seq[string], count int) {
+	if spec.RestartsMounts() {
+		for namespace := range namespaces {
+			c.mounts.queue.Add(mountKey{engine.KeyOf(spec), namespace})
+		}
+	}
+	if spec.Copy == nil {
+		return
+	}
 	queue := c.bulk
 	if spec.Kind == resolve.KindClusterProjection && count <= fewNamespaces {
 		queue = c.urgent
@@ -155,6 +172,9 @@ func (c *controller) targetsChanged(spec *resolve.Definition, namespaces iter.Se
 }
 
 func (c *controller) referenceChanged(namespace string, reference consumer.Reference, isNew bool) {
+	if !consumer.IsReferable(reference.Kind) {
+		return
+	}
 	queue := c.bulk
 	if isNew {
 		queue = c.urgent
@@ -176,8 +196,11 @@ func (c *controller) existingChanged(kind schema.GroupKind, before, after *exist
 	if after.hasRestartPending() {
 		c.restarts.Review(key.namespace)
 	} else if before.hasRestartPending() {
-		c.reporter.setFault(task{key, true}, fault{})
+		c.reporter.setFault(task{key, restarting}, fault{})
 		c.restarts.Review(key.namespace)
+	}
+	if after.isCopy() && (before == nil || before.lastWrite != after.lastWrite) {
+		c.refreshes.Review(key.namespace, key.reference())
 	}
 	if before.isHeld() {
 		c.reporter.statusChanged(before.markedBy)

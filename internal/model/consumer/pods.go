@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -8,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Usage is the part of a ConfigMap or Secret that reaches a Pod's containers. The zero Usage is none of it.
+// Usage is the part of a ConfigMap, Secret or virtual object that reaches a Pod's containers. The zero Usage is none of it.
 type Usage struct {
-	// All says that every key does. Otherwise Keys lists them, sorted.
+	// All says that every key does. Otherwise Keys lists them, sorted. For a mount they can be globs.
 	All  bool
 	Keys []string
 	// Required says that the Pod cannot start while the object is absent.
@@ -33,6 +34,28 @@ func Usages(pod *corev1.PodSpec) map[Reference]Usage {
 	found := references{}
 	found.addPod(pod)
 	return found
+}
+
+// Refreshable returns the objects whose files the kubelet updates in a running Pod. A subPath never follows.
+func Refreshable(pod *corev1.PodSpec) []Reference {
+	// followed is false for a volume that is mounted only by subPath.
+	followed := map[string]bool{}
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			for _, mount := range containers[i].VolumeMounts {
+				followed[mount.Name] = followed[mount.Name] || path.Clean(mount.SubPath) == "." && mount.SubPathExpr == ""
+			}
+		}
+	}
+	found := references{}
+	for i := range pod.Volumes {
+		volume := &pod.Volumes[i]
+		isFollowed, isMounted := followed[volume.Name]
+		if (isFollowed || !isMounted) && (volume.ConfigMap != nil || volume.Secret != nil || volume.Projected != nil) {
+			found.addVolume(&volume.VolumeSource, nil)
+		}
+	}
+	return slices.Collect(maps.Keys(found))
 }
 
 func (r references) use(kind, name string, optional *bool, usage Usage) {
@@ -103,6 +126,7 @@ func (r references) addVolume(volume *corev1.VolumeSource, subPaths []string) {
 		}
 	case volume.CSI != nil:
 		addDriver(volume.CSI.NodePublishSecretRef)
+		r.addMount(volume.CSI, subPaths)
 	case volume.AzureFile != nil:
 		addDriver(&corev1.LocalObjectReference{Name: volume.AzureFile.SecretName})
 	case volume.FlexVolume != nil:
