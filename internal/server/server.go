@@ -85,7 +85,7 @@ func Run(ctx context.Context, o *Options) error {
 	}
 
 	// From virtual objects to clients.
-	api, err := o.newAPIServer(cluster, memory.Requests)
+	api, err := o.newAPIServer(cluster, memory.Requests, ctx.Done())
 	if err != nil {
 		return err
 	}
@@ -95,8 +95,9 @@ func Run(ctx context.Context, o *Options) error {
 		MountReader: func(kind *kinds.Kind) registry.Reader {
 			return mountReader{reader{objects.Reader, kind}, api.Authorizer}
 		},
+		DiscoveryOnly: o.CopiesOnly,
 	}
-	groups, err := catalog.New(cluster, o.ReferenceAPIService, func(groups []*catalog.Group) { o.publish(groups, objects, routes) })
+	groups, err := catalog.New(cluster, o.ReferenceAPIService, func(groups []*catalog.Group) { publish(groups, objects, routes) })
 	if err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func Run(ctx context.Context, o *Options) error {
 }
 
 // publish tells the engine first, so that no route leads to a kind that it has not heard of.
-func (o *Options) publish(groups []*catalog.Group, objects *engine.Engine, routes *router.Router) {
+func publish(groups []*catalog.Group, objects *engine.Engine, routes *router.Router) {
 	var custom []*kinds.Kind
 	routed := []router.Group{{Name: kinds.ConfigMap.Group, Versions: kinds.ConfigMap.Versions, Kinds: kinds.BuiltIn()}}
 	for _, group := range groups {
@@ -153,9 +154,6 @@ func (o *Options) publish(groups []*catalog.Group, objects *engine.Engine, route
 		}
 	}
 	objects.SetKinds(custom)
-	if o.CopiesOnly {
-		routed = nil // an APIService that is left over still gets empty discovery, and so blocks nothing
-	}
 	routes.Publish(routed)
 }
 
