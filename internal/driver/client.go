@@ -134,6 +134,8 @@ func (c *client) get(ctx context.Context, r reading, use func(content) error) er
 
 var (
 	errDone = errors.New("done")
+	// errExpired is how the server ends a watch that has fallen behind. The next begins with the present state.
+	errExpired = outage("it has ended the request")
 	// errUnreadable stands for the decoder's error, which could quote a value.
 	errUnreadable = outage("its answer is not a virtual object")
 )
@@ -150,7 +152,7 @@ type change struct {
 // if the server ends the watch in the ordinary way.
 func (c *client) watch(ctx context.Context, r reading, version string, handle func(change) error) error {
 	query := url.Values{"watch": {"true"}, "fieldSelector": {"metadata.name=" + r.object.MountName()}, "allowWatchBookmarks": {"true"}, "resourceVersion": {version}}
-	return c.readLines(ctx, r, r.path()+"?"+query.Encode(), func(line []byte) error {
+	err := c.readLines(ctx, r, r.path()+"?"+query.Encode(), func(line []byte) error {
 		var event struct {
 			Type   watch.EventType
 			Object json.RawMessage
@@ -171,6 +173,10 @@ func (c *client) watch(ctx context.Context, r reading, version string, handle fu
 		}
 		return handle(reported)
 	})
+	if errors.Is(err, errExpired) {
+		return nil
+	}
+	return err
 }
 
 // readLines calls use with each line of an answer. The server writes an object, or an event, as one line.
@@ -236,6 +242,9 @@ func (r reading) refusal(body []byte, code int) error {
 	var status metav1.Status
 	if json.Unmarshal(body, &status) != nil || status.Code == 0 {
 		status = metav1.Status{Code: int32(code)}
+	}
+	if status.Code == http.StatusGone {
+		return errExpired
 	}
 	return refusal(status, r.object)
 }

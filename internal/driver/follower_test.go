@@ -209,6 +209,16 @@ func TestAWatchStaysOpenIfTheReasonForAbsenceIsUnknown(t *testing.T) {
 	})
 }
 
+func TestAWatchThatFellBehindIsNoOutage(t *testing.T) {
+	inScript(t, func(t *testing.T, s *script) {
+		a := s.mount("a", "1")
+		s.answer("a", 200).send("ADDED", "1").end(map[string]any{"type": "ERROR", "object": map[string]int{"code": 410}})
+		assert.Equal(t, none, a.cause)
+		s.answer("a", 200).send("ADDED", "2")
+		s.holds("2", a)
+	})
+}
+
 func TestASilentWatchIsReplaced(t *testing.T) {
 	inScript(t, func(t *testing.T, s *script) {
 		a := s.mount("a", "1")

@@ -194,7 +194,8 @@ func TestRBACLetsAnAccountMount(t *testing.T) {
 	h.Kubectl("create", "rolebinding", "web", "-n", team, "--role=web", "--serviceaccount="+team+":web")
 	awaitMount(h, web, path, http.StatusOK, `"k":"one"`)
 	awaitMount(h, web, mountPath(team, "VirtualConfigMap:other"), http.StatusForbidden, "")
-	stream := web.Watch(mountWatchPath(team, "VirtualConfigMap:app"))
+	// Straight at one replica, which remembers one review for this watch and for the gets that await the denial.
+	stream := web.Replicas()[0].Watch(mountWatchPath(team, "VirtualConfigMap:app"))
 	assert.Equal(t, "one", mountedValue(t, stream.Next()))
 	define("app", "two")
 	assert.Equal(t, "two", mountedValue(t, stream.Next()))
