@@ -11,6 +11,11 @@ copy:
   # The rights to write copies. Without them a definition with a copy reports CopyForbidden.
   enabled: true
 
+refreshPods:
+  # The right to patch Pods, and a policy that limits it to one annotation. Without them a
+  # definition with copy.refreshPods reports CopyForbidden.
+  enabled: false
+
 csi:
   # The driver through which Pods mount virtual objects: a privileged DaemonSet on every Linux node.
   enabled: false
