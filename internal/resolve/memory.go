@@ -32,6 +32,9 @@ func (r *Result) measure() int {
 	for _, source := range r.status.Sources {
 		bytes += int(unsafe.Sizeof(source))
 	}
+	for _, account := range r.MountAccounts {
+		bytes += int(unsafe.Sizeof(account)) + len(account)
+	}
 	for _, c := range r.consents {
 		bytes += int(unsafe.Sizeof(c))
 		for _, key := range c.Keys {

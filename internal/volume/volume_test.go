@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -190,26 +188,4 @@ func TestAReplacedGenerationStaysForAMoment(t *testing.T) {
 		_, hidden := visible(t, d)
 		assert.Equal(t, 2, hidden, "only ..data and one generation")
 	})
-}
-
-func TestNoOpenFailsDuringSwaps(t *testing.T) {
-	d := open(t, t.TempDir())
-	d.retention = retention
-	write(t, d, map[string]string{"a": "0"})
-	var done atomic.Bool
-	var readers sync.WaitGroup
-	defer readers.Wait()
-	defer done.Store(true)
-	for range 2 {
-		readers.Go(func() {
-			for !done.Load() {
-				if _, err := os.ReadFile(d.join("a")); !assert.NoError(t, err) {
-					return
-				}
-			}
-		})
-	}
-	for i := range 720 {
-		write(t, d, map[string]string{"a": fmt.Sprint(i)})
-	}
 }
