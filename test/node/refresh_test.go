@@ -53,7 +53,7 @@ spec:
       terminationGracePeriodSeconds: 1
       volumes: [{name: config, csi: {driver: csi.kubemirage.dev, readOnly: true, volumeAttributes: {name: app}}}]
       containers:
-      - {name: web, image: "` + harness.BusyboxImage + `", command: [sh, -c, "cat /config/a; exec sleep 86400"], volumeMounts: [{name: config, mountPath: /config}]}`)
+      - {name: web, image: "` + harness.BusyboxImage + `", command: [sh, -c, "cat /config/a; echo; exec sleep 86400"], volumeMounts: [{name: config, mountPath: /config}]}`)
 	t.Cleanup(func() {
 		assert.NoError(t, team.Kube.AppsV1().Deployments(team.namespace).Delete(context.Background(), "web", metav1.DeleteOptions{}))
 	})
@@ -63,7 +63,7 @@ spec:
 			require.NoError(t, err)
 			require.Len(t, pods.Items, 1)
 			name = pods.Items[0].Name
-			assert.Equal(t, value, team.TryKubectl("logs", name, "-n", team.namespace).Stdout)
+			assert.Equal(t, value+"\n", team.TryKubectl("logs", name, "-n", team.namespace).Stdout)
 		})
 		return name
 	}
