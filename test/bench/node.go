@@ -86,9 +86,10 @@ func (n nodeRun) awaitFile(in rig.Container, volume int, stamp string, pause tim
 // timePlainEdits edits each Pod's ConfigMap once. The edits are spread over a sync period, since that is what they wait for.
 func (n nodeRun) timePlainEdits(pods []rig.Container) amount {
 	rig.Say("Timing edits of plain ConfigMaps, which takes up to three minutes")
-	taken := make(samples, len(pods))
+	// In the order of the Pods' starts, all edits would come at about the same point of the period.
+	taken, turns := make(samples, len(pods)), rand.Perm(len(pods))
 	rig.Parallel(len(pods), func(i int) {
-		n.Pause(syncPeriod * time.Duration(i) / time.Duration(len(pods)))
+		n.Pause(syncPeriod * time.Duration(turns[i]) / time.Duration(len(pods)))
 		start := time.Now()
 		n.awaitFile(pods[i], 0, n.edit(rig.Team(2), fmt.Sprint("plain-", i)), 50*time.Millisecond)
 		taken[i] = time.Since(start)
