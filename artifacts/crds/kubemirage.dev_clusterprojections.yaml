@@ -133,6 +133,12 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  refreshPods:
+                    description: |-
+                      refreshPods has the files of running Pods that mount the copy follow it at once, and not within a minute
+                      or two. The server changes one annotation of each. It needs the option refresh-pods for that; without
+                      it the copy is still written, and the reason is CopyForbidden. Default: false.
+                    type: boolean
                   restart:
                     description: |-
                       restart is Never, the default, or OnChange: the Deployments, StatefulSets and DaemonSets that
@@ -174,6 +180,11 @@ spec:
                   rule: self.?deletionPolicy.orValue('Delete') != 'WhenUnused' ||
                     (self.?kind.orValue('Secret') in ['ConfigMap', 'Secret'] && (!has(self.group)
                     || size(self.group) == 0))
+                - fieldPath: .refreshPods
+                  message: Pods mount only a ConfigMap or Secret
+                  rule: '!self.?refreshPods.orValue(false) || (self.?kind.orValue(''Secret'')
+                    in [''ConfigMap'', ''Secret''] && (!has(self.group) || size(self.group)
+                    == 0))'
               expressions:
                 description: expressions compute values, in order, after the merge.
                   At most 32.
@@ -314,6 +325,32 @@ spec:
                 - fieldPath: .listKey
                   message: 'listKey needs lists: ByKey'
                   rule: '!has(self.listKey) || (has(self.lists) && self.lists == ''ByKey'')'
+              mount:
+                description: |-
+                  mount says whose Pods may mount the virtual object as a volume, and whether they restart. Without it,
+                  only those of a service account that RBAC lets get the object may.
+                properties:
+                  restart:
+                    description: |-
+                      restart is Never, or OnChange: the Deployments, StatefulSets and DaemonSets that mount the object roll once
+                      when the keys that they use differ from what their Pods started with. The server needs the option copy for
+                      that, and reports CopyForbidden without it. Default: copy.restart if copies are made, or else Never.
+                    enum:
+                    - Never
+                    - OnChange
+                    type: string
+                  serviceAccounts:
+                    description: |-
+                      serviceAccounts are globs of names, at most 32. An account that matches may read the object of its
+                      own namespace, with or without a Pod. One that stops matching keeps its files, and gets no more updates.
+                    items:
+                      maxLength: 253
+                      pattern: ^[-.a-z0-9*?]+$
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               namespaces:
                 description: |-
                   namespaces are the target namespaces. The object is resolved for each by itself,

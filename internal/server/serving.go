@@ -24,7 +24,7 @@ import (
 const watchDrainPeriod = 10 * time.Second
 
 // newAPIServer sets up k8s.io/apiserver to listen, authenticate, authorize, audit and profile, and no more.
-func (o *Options) newAPIServer(cluster *rest.Config, requestBytes int64) (*genericapiserver.GenericAPIServer, error) {
+func (o *Options) newAPIServer(cluster *rest.Config, requestBytes int64, stopping <-chan struct{}) (*genericapiserver.GenericAPIServer, error) {
 	config := genericapiserver.NewConfig(metaCodecs())
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
 	config.LoopbackClientConfig = &rest.Config{} // must be set; with no token it grants nothing
@@ -32,14 +32,13 @@ func (o *Options) newAPIServer(cluster *rest.Config, requestBytes int64) (*gener
 	config.EnableDiscovery = false // the router's job
 
 	config.ShutdownDelayDuration = o.ShutdownDelay
-	config.ShutdownSendRetryAfter = true
 	config.ShutdownWatchTerminationGracePeriod = watchDrainPeriod
 
 	// A few tenants could fill a cap that all share, and shut out the aggregator's checks.
 	config.MaxRequestsInFlight, config.MaxMutatingRequestsInFlight = 0, 0
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
 		chain := genericapiserver.DefaultBuildHandlerChain(limit.Filter(api, o.PerUser, requestBytes, c.Serializer), c)
-		return withWriteDeadline(chain, c.RequestTimeout+5*time.Second)
+		return withReconnect(withWriteDeadline(chain, c.RequestTimeout+5*time.Second), stopping)
 	}
 
 	if err := o.SecureServing.ApplyTo(&config.SecureServing); err != nil {
@@ -65,6 +64,8 @@ func (o *Options) newAPIServer(cluster *rest.Config, requestBytes int64) (*gener
 	if err != nil {
 		return nil, err
 	}
+	// This bounds only the wait for connections to close. Requests that are under way are waited for anyway.
+	api.ShutdownTimeout = watchDrainPeriod + 2*time.Second
 	installProfiling(api.Handler.NonGoRestfulMux)
 	return api, nil
 }

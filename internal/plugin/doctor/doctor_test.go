@@ -102,6 +102,12 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		clone.Name, clone.Spec.Group, clone.Annotations = "v1.a.b", "a.b", map[string]string{"kubemirage.dev/virtual-group": "a.b"}
 		s.APIServices.Value = append(s.APIServices.Value, clone)
 	}
+	rollOut := func(s *State, progressing corev1.ConditionStatus, ago time.Duration) {
+		s.APIServices.Value[0].Status.Conditions[0].Status = "False"
+		s.Deployment.Value.Status.Conditions = []appsv1.DeploymentCondition{
+			{Type: appsv1.DeploymentProgressing, Status: progressing, LastUpdateTime: metav1.NewTime(now.Add(-ago))},
+		}
+	}
 	// An empty want is that nothing is amiss.
 	for i, test := range []struct {
 		change func(*State)
@@ -117,7 +123,10 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		{func(s *State) {
 			s.Bindings.Value[0].Spec.MatchResources.NamespaceSelector.MatchLabels = map[string]string{"a": "b"}
 		}, "fault: .* is bound for only some objects"},
-		{func(s *State) { s.Bindings.Value = s.Bindings.Value[:4] }, "warning: kubemirage-open-search has no binding"},
+		{func(s *State) { s.Bindings.Value = slices.Delete(s.Bindings.Value, 4, 5) }, "warning: kubemirage-open-search has no binding"},
+		{func(s *State) { s.Policies.Value = s.Policies.Value[:5] }, "fault: kubemirage-server-pods is missing, so the server can change the image"},
+		{func(s *State) { s.Policies.Value = s.Policies.Value[:5]; deny(s, "patch", "", "pods") }, ""},
+		{func(s *State) { deny(s, "patch", "", "pods"); addCopy(s, "when: Always, refreshPods: true") }, "fault: the server may not patch pods, .*\n.*refreshPods.enabled"},
 		{func(s *State) { s.Bindings = Fetched[[]*admissionv1.ValidatingAdmissionPolicyBinding]{Err: hidden} }, "Policies +could not check: you may not look"},
 
 		{func(s *State) { s.Certificate.Value = nil }, "fault: the Secret ns/mine is missing"},
@@ -144,6 +153,12 @@ func TestEachFaultIsFoundAndHasAFix(t *testing.T) {
 		{func(s *State) { s.Now = now.Add(time.Minute) }, "fault: no replica has renewed the Lease for 1m0s"},
 
 		{func(s *State) { s.APIServices.Value[0].Status.Conditions[0].Status = "False" }, "fault: .* is unavailable.*\n.*kubectl delete apiservice v1alpha1.virtual"},
+		{func(s *State) {
+			s.APIServices.Value[0].Status.Conditions, s.APIServices.Value[0].CreationTimestamp.Time = nil, now.Add(-time.Minute)
+		}, "fault: .* is unavailable.*\n.* kubectl wait [^;]*$"},
+		{func(s *State) { rollOut(s, "True", time.Minute) }, "fault: .* is unavailable.*\n.* kubectl wait [^;]*$"},
+		{func(s *State) { rollOut(s, "True", time.Hour) }, "kubectl delete apiservice"},
+		{func(s *State) { rollOut(s, "False", time.Minute) }, "kubectl delete apiservice"},
 		{func(s *State) {
 			s.APIServices.Value = nil
 			s.Deployment.Value.Annotations = map[string]string{"meta.helm.sh/release-name": "r", "meta.helm.sh/release-namespace": "ns"}

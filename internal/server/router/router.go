@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/discovery"
@@ -18,6 +19,8 @@ import (
 	"k8s.io/apiserver/pkg/server/mux"
 
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/mount"
+	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
 	"github.com/kubemirage/kubemirage/pkg/registry"
 )
 
@@ -34,10 +37,15 @@ type Router struct {
 	Serializer runtime.NegotiatedSerializer
 	// Reader gives a kind's objects.
 	Reader func(*kinds.Kind) registry.Reader
+	// MountReader gives them only to a caller who may mount them.
+	MountReader func(*kinds.Kind) registry.Reader
 	// Ready says whether the readers can answer. Until then, and until the first Publish, every request gets 429.
 	Ready func() bool
 	// Routed says whether a group version that is not served must still have a discovery document.
 	Routed func(schema.GroupVersion) bool
+	// DiscoveryOnly answers 404 for all objects. The kinds are still described, because the aggregator may
+	// ask this replica while others that serve them take over, and it keeps the answer for a minute.
+	DiscoveryOnly bool
 
 	current atomic.Pointer[routingTable]
 }
@@ -102,14 +110,25 @@ func (r *Router) serveVersion(t *routingTable, gv schema.GroupVersion, isDiscove
 		discovery.NewAPIVersionHandler(r.Serializer, gv, served).ServeHTTP(w, req)
 		return
 	}
-	if info, ok := request.RequestInfoFrom(req.Context()); ok && served.resources[info.Resource] != nil {
-		served.resources[info.Resource].serve(info, w, req)
-		return
+	switch info, ok := request.RequestInfoFrom(req.Context()); {
+	case r.DiscoveryOnly:
+		r.fail(w, req, errDiscoveryOnly)
+	case ok && served.resources[info.Resource] != nil:
+		found := served.resources[info.Resource]
+		found.serve(found.handler, info, w, req)
+	case ok && info.Resource == mount.Resource && served.GroupVersion == virtual.SchemeGroupVersion:
+		r.serveMount(t, info, w, req)
+	default:
+		r.fail(w, req, errNotFound)
 	}
-	r.fail(w, req, errNotFound)
 }
 
 var errNotFound = errors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
+
+var errDiscoveryOnly = &errors.StatusError{ErrStatus: metav1.Status{
+	Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound,
+	Message: "this kubemirage replica runs with --copies-only, and serves no virtual object",
+}}
 
 func (r *Router) fail(w http.ResponseWriter, req *http.Request, err error) {
 	responsewriters.ErrorNegotiated(err, r.Serializer, schema.GroupVersion{Version: "v1"}, w, req)

@@ -29,8 +29,8 @@ import (
 
 // Need says what consumers are watched for.
 type Need struct {
-	// Demand needs every kind of consumer, and Restart only the workloads that can roll.
-	Demand, Restart bool
+	// Demand needs every kind of consumer, Restart only the workloads that can roll, and Refresh only Pods.
+	Demand, Restart, Refresh bool
 }
 
 // Config is what Consumers are made from.
@@ -43,6 +43,8 @@ type Config struct {
 	Ledger *budget.Ledger
 	// Changed is told of each reference that comes or goes. isNew is for one that has just been made.
 	Changed func(namespace string, reference consumer.Reference, isNew bool)
+	// MountChanged is told of each virtual object of a workload whose mounts, or whose labels for them, have changed.
+	MountChanged func(namespace string, object consumer.Reference)
 	// StubsChanged is called when Refusal may differ.
 	StubsChanged func(namespace string)
 	// StateChanged is called when State may differ.
@@ -65,7 +67,7 @@ func New(config Config) *Consumers {
 // kinds returns those that a need has, and the CRDs of which discovery has yet to say whether they exist.
 func (c *Consumers) kinds(need Need) (kinds []consumer.Kind, undiscovered []schema.GroupResource) {
 	for _, k := range consumer.Kinds {
-		switch isNeeded := need.Demand || need.Restart && k.Rolls(); {
+		switch isNeeded := need.Demand || need.Restart && k.Rolls() || need.Refresh && k.GroupVersionResource() == podResource; {
 		case !isNeeded:
 		case !k.IsCRD():
 			kinds = append(kinds, k)
@@ -161,6 +163,7 @@ func (c *Consumers) changed(before, after *record, isInitial bool) {
 	}
 	report(after, before, !isInitial)
 	report(before, after, false)
+	c.reportMounts(before, after)
 	if before.isStub() != after.isStub() {
 		c.config.StubsChanged(cmp.Or(after, before).namespace)
 	}
