@@ -20,7 +20,7 @@ func TestTutorial(t *testing.T) {
 	require.NoError(t, err)
 	steps := consoleSteps(string(page))
 	require.NotEmpty(t, steps)
-	path := strings.Join([]string{filepath.Dir(h.KubectlCommand().Path), filepath.Dir(h.PluginCommand().Path), os.Getenv("PATH")}, ":")
+	path := strings.Join([]string{filepath.Dir(h.PluginCommand().Path), filepath.Dir(h.KubectlCommand().Path), os.Getenv("PATH")}, ":")
 
 	for _, step := range steps {
 		check := func(t require.TestingT) {
