@@ -75,7 +75,8 @@ func TestHelmUninstallLeavesNoLeaseAndInstallWaitsForTheAPI(t *testing.T) {
 func TestLeavingCopiesOnlyBringsTheKindsBackAtOnce(t *testing.T) {
 	h := harness.Alone(t)
 	install, team := installer(h.Test), serveSettings(h.Test)
-	install("--set", "copiesOnly=true")
+	install("--set", "copiesOnly=true,csi.enabled=false")
+	h.Kubectl("wait", "namespace/kubemirage-csi", "--for", "delete", "--timeout", harness.Patience.String())
 	require.Empty(t, h.Kubectl("get", "apiservice", harness.ReferenceAPIService, "--ignore-not-found"))
 
 	// The aggregator asks for discovery while the old Pods still answer, and then not for a minute.
