@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"bytes"
 	"encoding/json"
 	"hash/maphash"
 	"slices"
@@ -20,7 +19,7 @@ const (
 	outcomeMemory = 640
 	whereMemory   = 400
 	// pieceMemory is the bookkeeping of a piece that is shared.
-	pieceMemory = 256
+	pieceMemory = 160
 )
 
 var pieceSeed = maphash.MakeSeed()
@@ -32,6 +31,9 @@ func (r *Result) measure() int {
 	}
 	for _, source := range r.status.Sources {
 		bytes += int(unsafe.Sizeof(source))
+	}
+	for _, account := range r.MountAccounts {
+		bytes += int(unsafe.Sizeof(account)) + len(account)
 	}
 	for _, c := range r.consents {
 		bytes += int(unsafe.Sizeof(c))
@@ -97,8 +99,7 @@ func (d *Definition) Weight() int { return d.weight }
 func inlineWeight(sources []v1alpha1.Source) (weight int) {
 	for i := range sources {
 		if inline := sources[i].Inline; inline != nil {
-			// A file within JSON has its line breaks escaped.
-			weight += document.NewBytes(inline.Raw).Weight() + bytes.Count(inline.Raw, []byte(`\n`))
+			weight += document.NewBytes(inline.Raw).Weight()
 		}
 	}
 	return weight
