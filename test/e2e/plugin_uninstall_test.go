@@ -37,7 +37,7 @@ func TestPluginDoctorAndUninstall(t *testing.T) {
 	k.KillAndRelease()
 	release.helm("upgrade", helmChart, "--set", "copiesOnly=false")
 	k.Deploy()
-	k.awaitDoctor(0, `^(\w+ +ok: .*\n){8}$`, "the reference and 1 clone are available")
+	k.awaitDoctor(0, `^(\w+ +ok: .*\n){9}$`, "the reference and 1 clone are available")
 	k.checkRefusals()
 	k.checkLeavingARunningServer()
 
