@@ -23,6 +23,8 @@ csi:
   namespace: kubemirage-csi
   # The kubelet's --root-dir.
   kubeletDir: /var/lib/kubelet
+  # More flags for the driver, such as --max-mib-per-namespace=512.
+  extraArgs: []
   # If not empty, this replaces the default in templates/csi-daemonset.yaml.
   resources: {}
   # A Pod with a volume of the driver's cannot start on a node that this leaves out.

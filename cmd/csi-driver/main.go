@@ -19,6 +19,8 @@ func main() {
 	flag.StringVar(&options.NodeName, "node-name", "", "The name of this node. Required.")
 	flag.StringVar(&options.KubeletDir, "kubelet-dir", "/var/lib/kubelet", "The kubelet's root directory, which must have the same path on the node and in the container.")
 	flag.StringVar(&options.HTTPAddress, "http-address", ":8080", "Where to serve /livez, /readyz and /metrics.")
+	flag.IntVar(&options.MaxVolumes, "max-volumes-per-namespace", 1000, "How many volumes one namespace may have on this node.")
+	flag.Int64Var(&options.MaxMiB, "max-mib-per-namespace", 256, "How many MiB the files of one namespace's volumes may take on this node, in whole pages.")
 	printVersion := flag.Bool("version", false, "Print the version and exit.")
 	flag.Parse()
 	if *printVersion {

@@ -33,11 +33,10 @@ const (
 	// silenceTimeout gives up on a watch, on which the server sends a bookmark each minute.
 	silenceTimeout = 150 * time.Second
 
-	// An object that is larger than smallBytes waits for one of largeTurns, and at most streamBytes of it wait in
+	// An object that is larger than smallBytes waits for a turn, and at most streamBytes of it wait in
 	// memory. So a change to a hundred large objects takes little more memory than a change to two.
 	smallBytes  = 8 << 10
 	streamBytes = 64 << 10
-	largeTurns  = 2
 	// maxObjectBytes is well above what JSON can make of the largest result.
 	maxObjectBytes = 16 << 20
 )
@@ -46,12 +45,12 @@ const (
 type client struct {
 	host  string
 	http  *http.Client
-	turns chan struct{}
+	turns *turns
 }
 
 func newClient(host string, transport http.RoundTripper) *client {
 	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &client{host: host, http: &http.Client{Transport: transport, CheckRedirect: noRedirect}, turns: make(chan struct{}, largeTurns)}
+	return &client{host: host, http: &http.Client{Transport: transport, CheckRedirect: noRedirect}, turns: newTurns()}
 }
 
 func newInClusterClient() (*client, error) {
@@ -105,20 +104,24 @@ func (r reading) path() string {
 
 // content is one state of an object.
 type content struct {
-	hash  string
-	files map[string][]byte
+	hash string
+	data volume.Data
 	// err is set if the object cannot be made into files.
 	err error
 }
 
 // get calls use with the object's content, which it must not keep.
 func (c *client) get(ctx context.Context, r reading, use func(content) error) error {
-	err := c.readLines(ctx, r, r.path()+"/"+r.object.MountName(), func(line []byte) error {
+	err := c.readLines(ctx, r, r.path()+"/"+r.object.MountName(), func(line []byte, takeTurn func() error) error {
 		object := r.newObject()
 		if json.Unmarshal(line, object) != nil {
 			return errUnreadable
 		}
-		if err := use(contentOf(object)); err != nil {
+		found, err := contentOf(object, takeTurn)
+		if err != nil {
+			return err
+		}
+		if err := use(found); err != nil {
 			return err
 		}
 		return errDone
@@ -152,7 +155,7 @@ type change struct {
 // if the server ends the watch in the ordinary way.
 func (c *client) watch(ctx context.Context, r reading, version string, handle func(change) error) error {
 	query := url.Values{"watch": {"true"}, "fieldSelector": {"metadata.name=" + r.object.MountName()}, "allowWatchBookmarks": {"true"}, "resourceVersion": {version}}
-	err := c.readLines(ctx, r, r.path()+"?"+query.Encode(), func(line []byte) error {
+	err := c.readLines(ctx, r, r.path()+"?"+query.Encode(), func(line []byte, takeTurn func() error) error {
 		var event struct {
 			Type   watch.EventType
 			Object json.RawMessage
@@ -169,7 +172,10 @@ func (c *client) watch(ctx context.Context, r reading, version string, handle fu
 		}
 		reported := change{kind: event.Type, version: object.GetResourceVersion()}
 		if event.Type == watch.Added || event.Type == watch.Modified {
-			reported.content = contentOf(object)
+			var err error
+			if reported.content, err = contentOf(object, takeTurn); err != nil {
+				return err
+			}
 		}
 		return handle(reported)
 	})
@@ -180,7 +186,8 @@ func (c *client) watch(ctx context.Context, r reading, version string, handle fu
 }
 
 // readLines calls use with each line of an answer. The server writes an object, or an event, as one line.
-func (c *client) readLines(ctx context.Context, r reading, path string, use func(line []byte) error) error {
+// A turn is held until use returns, whether use took it or the line was large.
+func (c *client) readLines(ctx context.Context, r reading, path string, use func(line []byte, takeTurn func() error) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	patience := time.AfterFunc(requestTimeout, func() { cancel(errors.New("no answer came in time")) })
@@ -195,19 +202,22 @@ func (c *client) readLines(ctx context.Context, r reading, path string, use func
 		body, _ := io.ReadAll(io.LimitReader(response.Body, streamBytes)) // the code is enough without it
 		return r.refusal(body, response.StatusCode)
 	}
+	own := turn{of: c.turns, namespace: r.namespace}
+	takeTurn := func() error { return own.take(ctx) }
 	for lines := bufio.NewReaderSize(response.Body, smallBytes); ; {
 		line, err := lines.ReadSlice('\n')
 		patience.Reset(silenceTimeout)
 		switch {
 		case err == nil:
-			err = use(line)
+			err = use(line, takeTurn)
 		case errors.Is(err, bufio.ErrBufferFull):
-			err = c.readLarge(ctx, line, lines, patience, use)
+			err = readLarge(line, lines, patience, takeTurn, use)
 		case errors.Is(err, io.EOF) && len(line) == 0:
 			return nil
 		default:
 			err = outage(err.Error())
 		}
+		own.release()
 		if err != nil {
 			return err
 		}
@@ -215,12 +225,9 @@ func (c *client) readLines(ctx context.Context, r reading, path string, use func
 }
 
 // readLarge reads the rest of a line, and uses it, in one turn.
-func (c *client) readLarge(ctx context.Context, start []byte, lines *bufio.Reader, patience *time.Timer, use func([]byte) error) error {
-	select {
-	case c.turns <- struct{}{}:
-		defer func() { <-c.turns }()
-	case <-ctx.Done():
-		return outage(context.Cause(ctx).Error())
+func readLarge(start []byte, lines *bufio.Reader, patience *time.Timer, takeTurn func() error, use func([]byte, func() error) error) error {
+	if err := takeTurn(); err != nil {
+		return err
 	}
 	patience.Reset(requestTimeout)
 	line := append([]byte(nil), start...)
@@ -229,7 +236,7 @@ func (c *client) readLarge(ctx context.Context, start []byte, lines *bufio.Reade
 		line = append(line, more...)
 		if err == nil {
 			patience.Reset(silenceTimeout)
-			return use(line)
+			return use(line, takeTurn)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			return outage(err.Error())
@@ -246,7 +253,7 @@ func (r reading) refusal(body []byte, code int) error {
 	if status.Code == http.StatusGone {
 		return errExpired
 	}
-	return refusal(status, r.object)
+	return refusal(status, r.namespace, r.object)
 }
 
 type virtualObject interface {
@@ -264,7 +271,8 @@ func (r reading) newObject() virtualObject {
 	return &virtual.VirtualResource{}
 }
 
-func contentOf(object virtualObject) content {
+// contentOf takes a turn for a document of any size, since its files can be a thousand times larger.
+func contentOf(object virtualObject, takeTurn func() error) (content, error) {
 	var c content
 	switch object := object.(type) {
 	case *virtual.VirtualConfigMap:
@@ -273,7 +281,10 @@ func contentOf(object virtualObject) content {
 		c.hash = object.Status.Hash
 	case *virtual.VirtualResource:
 		c.hash = object.Status.Hash
+		if err := takeTurn(); err != nil {
+			return content{}, err
+		}
 	}
-	c.files, c.err = volume.Files(object)
-	return c
+	c.data, c.err = volume.DataOf(object)
+	return c, nil
 }

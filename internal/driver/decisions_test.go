@@ -86,15 +86,27 @@ func TestOnlyTheServersOwnAnswerIsDefinite(t *testing.T) {
 		{metav1.Status{Code: 404}, unreachable},
 		{metav1.Status{Code: 404, Details: &metav1.StatusDetails{Name: app.MountName()}}, unreachable},
 		{metav1.Status{Code: 401}, badToken},
-		{metav1.Status{Code: 429}, unreachable},
+		{metav1.Status{Code: 429}, throttled},
 		{metav1.Status{Code: 503}, unreachable},
 	} {
-		assert.Equal(t, c.want, refusal(c.status, app).cause, "%+v", c.status)
+		assert.Equal(t, c.want, refusal(c.status, "team", app).cause, "%+v", c.status)
+	}
+}
+
+func TestAFailingDefinitionsMessageIsNotPassedOn(t *testing.T) {
+	for code, want := range map[int32]cause{404: notServed, 503: unreachable} {
+		got := refusal(metav1.Status{Code: code, Message: "Projection app: ParseError: hunter2", Details: &metav1.StatusDetails{
+			Name: "app", Causes: []metav1.StatusCause{{Type: mount.CauseFailing, Message: "Projection app: ParseError"}},
+		}}, "team", app)
+		assert.Equal(t, want, got.cause)
+		assert.Contains(t, got.message, "Projection app: ParseError; kubectl mirage explain VirtualConfigMap/app -n team")
+		assert.NotContains(t, got.message, "hunter2")
+		assert.Equal(t, "cause="+string(want), forLog(got).String())
 	}
 }
 
 func TestWhatAPodIsTold(t *testing.T) {
-	first, _ := noticeOf(app, &problem{denied, "no"}, "")
+	first, _ := noticeOf(app, &problem{denied, "no"}, 0, "")
 	for _, c := range []struct {
 		err          error
 		warned, want string
@@ -109,7 +121,7 @@ func TestWhatAPodIsTold(t *testing.T) {
 		{outage("down"), "", ""},
 		{&problem{badToken, "expired"}, first.message, ""},
 	} {
-		n, isNew := noticeOf(app, c.err, c.warned)
+		n, isNew := noticeOf(app, c.err, 0, c.warned)
 		if assert.Equal(t, c.want != "", isNew, "%+v", c) && isNew {
 			assert.Equal(t, c.want, n.reason)
 		}

@@ -35,12 +35,18 @@ type Options struct {
 	NodeName    string
 	KubeletDir  string
 	HTTPAddress string
+	// MaxVolumes and MaxMiB are for each namespace.
+	MaxVolumes int
+	MaxMiB     int64
 }
 
 // Run serves the kubelet until ctx ends. The volumes stay mounted, and the next run takes them over.
 func Run(ctx context.Context, o Options) error {
 	if o.NodeName == "" {
 		return errors.New("--node-name is required")
+	}
+	if o.MaxVolumes < 1 || o.MaxMiB < 1 || o.MaxMiB > 1<<20 {
+		return errors.New("--max-volumes-per-namespace must be at least 1, and --max-mib-per-namespace from 1 to 1048576")
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
@@ -59,7 +65,7 @@ func Run(ctx context.Context, o Options) error {
 
 	running, ctx := errgroup.WithContext(ctx)
 	events, counts := newEvents(api, o.NodeName), newMetrics()
-	volumes := &volumes{followers: newFollowers(api, events.record, counts), saved: saved}
+	volumes := &volumes{followers: newFollowers(api, events.record, counts), saved: saved, quota: newQuota(o.MaxVolumes, o.MaxMiB<<20, usedBytes)}
 	defer volumes.close()
 	volumes.resume()
 

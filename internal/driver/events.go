@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -17,11 +18,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubemirage/kubemirage/internal/model/lanes"
 	"github.com/kubemirage/kubemirage/internal/model/mount"
 )
 
 const (
-	eventQueueLength = 1024
+	eventsPerNamespace = 128
 	eventsPerSecond  = 5
 	eventBurst       = 25
 	eventAttempts    = 6
@@ -29,17 +31,23 @@ const (
 
 // events writes events about Pods, which is all that the driver does with its own token.
 type events struct {
-	api   *client
-	node  string
-	queue chan *corev1.Event
+	api  *client
+	node string
+	// arrived wakes run.
+	arrived chan struct{}
+
+	mu sync.Mutex
+	// Namespaces take turns in the queue, and waiting counts the events of each.
+	queue   *lanes.Queue[*corev1.Event]
+	waiting map[string]int
 }
 
 func newEvents(api *client, node string) *events {
-	return &events{api: api, node: node, queue: make(chan *corev1.Event, eventQueueLength)}
+	return &events{api: api, node: node, arrived: make(chan struct{}, 1), queue: lanes.New((*corev1.Event).GetNamespace), waiting: map[string]int{}}
 }
 
-// record never blocks.
-func (e *events) record(about pod, n notice) {
+// record never blocks. It returns false if too many events of the Pod's namespace are waiting.
+func (e *events) record(about pod, n notice) (isQueued bool) {
 	now := metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: about.Namespace, Name: fmt.Sprintf("%s.%x", about.UID, now.UnixNano())},
@@ -48,20 +56,44 @@ func (e *events) record(about pod, n notice) {
 		Type:           n.eventType, Reason: n.reason, Message: n.message,
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-	select {
-	case e.queue <- event:
-	default:
-		slog.Warn("Dropping an event, since too many are waiting", "pod", about.Namespace+"/"+about.Name, "reason", n.reason)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.waiting[about.Namespace] == eventsPerNamespace {
+		return false
 	}
+	e.waiting[about.Namespace]++
+	e.queue.Push(event)
+	select {
+	case e.arrived <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+// next returns nil if no event is waiting.
+func (e *events) next() *corev1.Event {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.queue.Len() == 0 {
+		return nil
+	}
+	event := e.queue.Pop()
+	if e.waiting[event.Namespace]--; e.waiting[event.Namespace] == 0 {
+		delete(e.waiting, event.Namespace)
+	}
+	return event
 }
 
 func (e *events) run(ctx context.Context) {
 	pace := rate.NewLimiter(eventsPerSecond, eventBurst)
 	for pace.Wait(ctx) == nil {
+		if event := e.next(); event != nil {
+			e.send(ctx, event)
+			continue
+		}
 		select {
 		case <-ctx.Done():
-		case event := <-e.queue:
-			e.send(ctx, event)
+		case <-e.arrived:
 		}
 	}
 }

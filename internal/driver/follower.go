@@ -23,11 +23,15 @@ const (
 // when a volume needs it again, the follower starts a new watch, which begins with the present state.
 type follower struct {
 	api     *client
-	record  func(pod, notice)
+	record  func(pod, notice) bool
 	metrics *metrics
+	// volumes counts those that have joined or are about to. The lock of followers guards it.
+	volumes int
 
 	mu sync.Mutex
-	// members is never empty while the follower runs. The watch uses the token of the first.
+	// isRunning is true from the join that asks for a run until that run finds no members.
+	isRunning bool
+	// The watch uses the token of the first of members.
 	members []*mounted
 	// hash is that of the content which the watch last brought. It is empty unless that is known to be current.
 	hash string
@@ -38,7 +42,8 @@ type follower struct {
 }
 
 // join adds a volume that holds the content with this hash, or with an empty one any other.
-func (f *follower) join(m *mounted, hash string) {
+// It reports whether the caller must start run.
+func (f *follower) join(m *mounted, hash string) (mustRun bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.members = append(f.members, m)
@@ -50,10 +55,12 @@ func (f *follower) join(m *mounted, hash string) {
 	if !f.starting && (hash == "" || hash != f.hash) {
 		f.restart()
 	}
+	mustRun, f.isRunning = !f.isRunning, true
+	return mustRun
 }
 
-// leave returns how many volumes remain. No watch goes on with the token of a Pod that has gone.
-func (f *follower) leave(m *mounted) int {
+// leave lets no watch go on with the token of a Pod that has gone.
+func (f *follower) leave(m *mounted) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.members[0] == m {
@@ -61,7 +68,6 @@ func (f *follower) leave(m *mounted) int {
 	}
 	f.members = slices.DeleteFunc(f.members, func(other *mounted) bool { return other == m })
 	f.metrics.setCause(m, "")
-	return len(f.members)
 }
 
 // renew gives a volume the token that the kubelet has now, and returns its spec.
@@ -120,6 +126,7 @@ func (f *follower) begin(restart func()) (reading, bool) {
 	defer f.mu.Unlock()
 	f.restart, f.starting, f.hash = restart, true, ""
 	if len(f.members) == 0 {
+		f.isRunning = false
 		return reading{}, false
 	}
 	return f.members[0].reading(), true
@@ -164,7 +171,7 @@ func (f *follower) deliver(c content) {
 		if changed {
 			f.metrics.updates.Inc()
 		}
-		mustRetry = mustRetry || causeOf(err) == unwritable
+		mustRetry = mustRetry || causeOf(err) == unwritable || causeOf(err) == overLimit
 		f.report(m, err)
 	}
 	if mustRetry {
@@ -196,14 +203,19 @@ func (f *follower) report(m *mounted, err error) {
 		if err == nil {
 			m.logger().Info("A volume is current")
 		} else {
-			m.logger().Warn("A volume is not current, and keeps its files", "err", err)
+			m.logger().Warn("A volume is not current, and keeps its files", forLog(err))
 		}
 	}
-	if n, isNew := noticeOf(m.Attributes.Object, err, m.warned); isNew {
-		f.record(m.Pod, n)
-		m.warned = ""
-		if n.eventType == corev1.EventTypeWarning {
-			m.warned = n.message
-		}
+	n, isNew := noticeOf(m.Attributes.Object, err, time.Since(m.since), m.warned)
+	if !isNew {
+		return
+	}
+	if isQueued := f.record(m.Pod, n); !isQueued {
+		time.AfterFunc(maxPause, f.restart) // the next watch reports the state again
+		return
+	}
+	m.warned = ""
+	if n.eventType == corev1.EventTypeWarning {
+		m.warned = n.message
 	}
 }

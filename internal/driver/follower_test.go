@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -26,6 +28,9 @@ type script struct {
 	all      *followers
 	requests chan *exchange
 	notices  chan notice
+	quota *quota
+	// isFull makes the queue of events refuse them.
+	isFull atomic.Bool
 }
 
 // exchange is a request that waits for its answer.
@@ -35,13 +40,26 @@ type exchange struct {
 	body *io.PipeWriter
 }
 
+func newScript(t *testing.T) *script {
+	s := &script{t: t, requests: make(chan *exchange, 100), notices: make(chan notice, 100), quota: newQuota(100, volumeBytes, holdsNothing)}
+	s.all = newFollowers(newClient("https://cluster.invalid", s), s.record, newMetrics())
+	return s
+}
+
 func inScript(t *testing.T, run func(t *testing.T, s *script)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &script{t: t, requests: make(chan *exchange, 100), notices: make(chan notice, 100)}
-		s.all = newFollowers(newClient("https://cluster.invalid", s), func(_ pod, n notice) { s.notices <- n }, newMetrics())
+		s := newScript(t)
 		defer s.all.close()
 		run(t, s)
 	})
+}
+
+func (s *script) record(_ pod, n notice) bool {
+	if s.isFull.Load() {
+		return false
+	}
+	s.notices <- n
+	return true
 }
 
 func (s *script) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -57,13 +75,20 @@ func (s *script) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-func (s *script) mount(token, hash string, changes ...func(*volumeSpec)) *mounted {
+func (s *script) open(token string, changes ...func(*volumeSpec)) *mounted {
 	spec := volumeSpec{Path: s.t.TempDir(), Pod: pod{"team", token, token, "web"}, Attributes: mount.Attributes{Object: app, Mode: 0o644}, Token: token}
 	for _, change := range changes {
 		change(&spec)
 	}
-	m, err := openVolume(spec)
+	m, err := openVolume(spec, s.quota, false)
 	require.NoError(s.t, err)
+	return m
+}
+
+func inOtherNamespace(v *volumeSpec) { v.Pod.Namespace = "other" }
+
+func (s *script) mount(token, hash string, changes ...func(*volumeSpec)) *mounted {
+	m := s.open(token, changes...)
 	s.all.add(m, hash)
 	synctest.Wait()
 	return m
@@ -125,7 +150,7 @@ func TestOnlyVolumesOfOneAccountAndObjectShareAWatch(t *testing.T) {
 
 		for _, change := range []func(*volumeSpec){
 			func(v *volumeSpec) { v.Pod.ServiceAccount = "other" },
-			func(v *volumeSpec) { v.Pod.Namespace = "other" },
+			inOtherNamespace,
 			func(v *volumeSpec) { v.Attributes.Name = "other" },
 			func(v *volumeSpec) { v.Unshared = true },
 		} {
@@ -239,5 +264,122 @@ func TestAFailedWriteIsTriedAgainAndHoldsUpNoOther(t *testing.T) {
 		s.answer("a", 200).send("ADDED", "1")
 		s.holds("1", a)
 		assert.Equal(t, []string{reasonStale, reasonCurrent}, s.told())
+	})
+}
+
+// This runs on the real clock, since synctest's stands still while a goroutine waits for a lock.
+func TestASlowWriteHoldsUpNoOtherGroup(t *testing.T) {
+	s := newScript(t)
+	defer s.all.close()
+	a, b, c, other := s.open("a"), s.open("b"), s.open("c"), s.open("d", inOtherNamespace)
+	s.all.add(a, "1")
+	s.all.add(b, "1")
+	_, f := s.all.find(a.Path)
+
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	f.mu.Lock() // as deliver does
+	defer f.mu.Unlock()
+	waiting.Go(func() { s.all.renew(a.Path, "fresh") })
+	waiting.Go(func() { s.all.remove(b.Path) })
+	waiting.Go(func() { s.all.add(c, "1") })
+	require.Eventually(t, func() bool {
+		removed, _ := s.all.find(b.Path)
+		added, _ := s.all.find(c.Path)
+		return removed == nil && added != nil
+	}, time.Minute, time.Millisecond)
+
+	s.all.add(other, "1")
+	_, isFollowed := s.all.renew(other.Path, "fresh")
+	assert.True(t, isFollowed)
+	s.all.remove(other.Path)
+}
+
+func TestAFollowerRunsAgainForAVolumeThatJoinsAsTheLastLeaves(t *testing.T) {
+	inScript(t, func(t *testing.T, s *script) {
+		a := s.mount("a", "1")
+		s.answer("a", 200).send("ADDED", "1")
+		_, f := s.all.find(a.Path)
+		f.volumes++ // as by an add that has yet to join
+		s.all.remove(a.Path)
+		s.all.running.Wait()
+		f.volumes--
+
+		b := s.mount("b", "1")
+		s.answer("b", 200).send("ADDED", "2")
+		s.holds("2", b)
+	})
+}
+
+func TestANamespaceGetsOneTurnAndEveryDocumentNeedsOne(t *testing.T) {
+	asDocument := func(v *volumeSpec) { v.Attributes.Kind.Kind = "VirtualResource" }
+	inScript(t, func(t *testing.T, s *script) {
+		slow := turn{of: s.all.api.turns, namespace: "team"}
+		require.NoError(t, slow.take(t.Context()))
+		a := s.mount("a", "", asDocument)
+		stream := s.answer("a", 200).send("ADDED", "1")
+		assert.NoFileExists(t, filepath.Join(a.Path, "k"))
+
+		other := s.mount("b", "", asDocument, inOtherNamespace)
+		s.answer("b", 200).send("ADDED", "2")
+		s.holds("2", other)
+
+		slow.release()
+		synctest.Wait()
+		s.holds("1", a)
+
+		// The get that a bookmark causes must not wait for a turn of its own watch.
+		stream.send("DELETED", "1").send("BOOKMARK", "")
+		s.answer("a", 200).end(map[string]any{"data": map[string]string{"k": "3"}})
+		stream.send("ADDED", "3")
+		s.holds("3", a)
+		assert.Empty(t, s.all.api.turns.gates)
+	})
+}
+
+func TestARefusalThatLastsIsToldOnce(t *testing.T) {
+	for _, code := range []int{401, 429} {
+		inScript(t, func(t *testing.T, s *script) {
+			s.mount("a", "1")
+			for began := time.Now(); time.Since(began) < 2*refusalPatience; {
+				if time.Since(began) < refusalPatience {
+					require.Empty(t, s.notices, code)
+				}
+				s.answer("a", code).end(nil)
+			}
+			s.answer("a", 200).send("ADDED", "2")
+			assert.Equal(t, []string{reasonStale, reasonCurrent}, s.told(), code)
+		})
+	}
+}
+
+func TestAnEventThatFoundNoRoomIsToldLater(t *testing.T) {
+	inScript(t, func(t *testing.T, s *script) {
+		s.mount("a", "1")
+		s.isFull.Store(true)
+		s.answer("a", 403).end(denial)
+		s.isFull.Store(false)
+		s.answer("a", 403).end(denial)
+		assert.Equal(t, []string{reasonDenied}, s.told())
+
+		s.isFull.Store(true)
+		s.answer("a", 200).send("ADDED", "1")
+		s.isFull.Store(false)
+		s.answer("a", 200).send("ADDED", "1")
+		assert.Equal(t, []string{reasonCurrent}, s.told())
+	})
+}
+
+func TestAVolumeOverTheQuotaKeepsItsFilesUntilThereIsRoom(t *testing.T) {
+	inScript(t, func(t *testing.T, s *script) {
+		page := os.Getpagesize()
+		s.quota.maxBytes = int64(2 * page)
+		a, b := s.mount("a", "1"), s.mount("b", "1")
+		s.answer("a", 200).send("ADDED", "1").send("MODIFIED", strings.Repeat("2", page+1))
+		s.holds("1", a, b)
+		s.all.remove(b.Path)
+		s.answer("a", 200).send("ADDED", strings.Repeat("2", page+1))
+		s.holds(strings.Repeat("2", page+1), a)
+		assert.Equal(t, []string{reasonStale, reasonStale, reasonCurrent}, s.told())
 	})
 }

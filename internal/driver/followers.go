@@ -24,21 +24,23 @@ func (s *volumeSpec) sharing() sharing {
 }
 
 // followers has the volumes that are kept current, and runs a follower for each group of them.
+// Calls for one path must not overlap.
 type followers struct {
 	api     *client
-	record  func(pod, notice)
+	record  func(pod, notice) bool
 	metrics *metrics
 
 	ctx     context.Context
 	stop    func()
 	running sync.WaitGroup
 
+	// mu is never held while waiting for a follower's lock, which one tenant's slow write can hold for long.
 	mu      sync.Mutex
 	byPath  map[string]*mounted
 	byGroup map[sharing]*follower
 }
 
-func newFollowers(api *client, record func(pod, notice), counts *metrics) *followers {
+func newFollowers(api *client, record func(pod, notice) bool, counts *metrics) *followers {
 	all := &followers{api: api, record: record, metrics: counts, byPath: map[string]*mounted{}, byGroup: map[sharing]*follower{}}
 	all.ctx, all.stop = context.WithCancel(context.Background())
 	return all
@@ -47,41 +49,55 @@ func newFollowers(api *client, record func(pod, notice), counts *metrics) *follo
 // add takes a volume that has been authorized, with the hash of its content if that is known.
 func (all *followers) add(m *mounted, hash string) {
 	all.mu.Lock()
-	defer all.mu.Unlock()
-	all.byPath[m.Path] = m
-	if f := all.byGroup[m.sharing()]; f != nil {
-		f.join(m, hash)
-		return
+	f := all.byGroup[m.sharing()]
+	if f == nil {
+		f = &follower{api: all.api, record: all.record, metrics: all.metrics, starting: true, restart: func() {}}
+		all.byGroup[m.sharing()] = f
 	}
-	f := &follower{api: all.api, record: all.record, metrics: all.metrics, starting: true, restart: func() {}}
-	all.byGroup[m.sharing()] = f
-	f.join(m, hash)
-	all.running.Go(func() { f.run(all.ctx) })
+	f.volumes++
+	all.byPath[m.Path] = m
+	all.mu.Unlock()
+
+	if mustRun := f.join(m, hash); mustRun {
+		all.running.Go(func() { f.run(all.ctx) })
+	}
 }
 
-// renew returns false if no volume is followed at that path.
-func (all *followers) renew(path, token string) (volumeSpec, bool) {
+// find returns nil if no volume is followed at that path.
+func (all *followers) find(path string) (*mounted, *follower) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	m := all.byPath[path]
 	if m == nil {
+		return nil, nil
+	}
+	return m, all.byGroup[m.sharing()]
+}
+
+// renew returns false if no volume is followed at that path.
+func (all *followers) renew(path, token string) (volumeSpec, bool) {
+	m, f := all.find(path)
+	if m == nil {
 		return volumeSpec{}, false
 	}
-	return all.byGroup[m.sharing()].renew(m, token), true
+	return f.renew(m, token), true
 }
 
 // remove returns once nothing more is written at that path.
 func (all *followers) remove(path string) {
+	m, f := all.find(path)
+	if m == nil {
+		return
+	}
 	all.mu.Lock()
-	m := all.byPath[path]
 	delete(all.byPath, path)
-	if m != nil && all.byGroup[m.sharing()].leave(m) == 0 {
+	if f.volumes--; f.volumes == 0 {
 		delete(all.byGroup, m.sharing())
 	}
 	all.mu.Unlock()
-	if m != nil {
-		m.directory.Close()
-	}
+
+	f.leave(m)
+	m.close()
 }
 
 // close ends all watches. No other method may be running.
@@ -89,6 +105,6 @@ func (all *followers) close() {
 	all.stop()
 	all.running.Wait()
 	for _, m := range all.byPath {
-		m.directory.Close()
+		m.close()
 	}
 }

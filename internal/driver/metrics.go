@@ -2,6 +2,7 @@ package driver
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -50,5 +51,5 @@ func (m *metrics) setCause(volume *mounted, to cause) {
 	if to != "" {
 		m.volumes.WithLabelValues(string(to)).Inc()
 	}
-	volume.cause = to
+	volume.cause, volume.since = to, time.Now()
 }

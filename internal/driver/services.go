@@ -100,7 +100,7 @@ func (n *node) NodePublishVolume(ctx context.Context, request *csi.NodePublishVo
 	case !wasInUse:
 		n.volumes.metrics.countMount(err)
 	case err != nil:
-		slog.Warn("Cannot renew a volume, which keeps its files", "path", request.TargetPath, "err", err)
+		slog.Warn("Cannot renew a volume, which keeps its files", "path", request.TargetPath, forLog(err))
 		err = nil
 	}
 	if err != nil {
@@ -127,4 +127,6 @@ var grpcCodes = map[cause]codes.Code{
 	unreachable: codes.Unavailable,
 	badToken:    codes.Unauthenticated,
 	unwritable:  codes.Internal,
+	throttled:   codes.Unavailable,
+	overLimit:   codes.FailedPrecondition,
 }

@@ -15,8 +15,9 @@ import (
 // volumes, it outlasts the driver's Pod and not the node's boot.
 type state string
 
+// openState sets no limit, which some namespaces could use up for all. The quota bounds each one's volumes.
 func openState(path string) (state, error) {
-	return state(path), mountTmpfs(path, 0o700, volumeBytes, volumeInodes)
+	return state(path), mountTmpfs(path, 0o700, 0, 0)
 }
 
 // close leaves nothing mounted on a node that has no volumes, in case the driver does not come back.

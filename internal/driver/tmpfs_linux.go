@@ -18,7 +18,16 @@ func isTmpfsRoot(path string) bool {
 		unix.Statfs(path, &system) == nil && system.Type == unix.TMPFS_MAGIC
 }
 
-// mountTmpfs does nothing if one is there already.
+// usedBytes returns the memory that a tmpfs takes, with files that are deleted but open. An inode takes about 1 KiB.
+func usedBytes(path string) int64 {
+	var system unix.Statfs_t
+	if unix.Statfs(path, &system) != nil || system.Type != unix.TMPFS_MAGIC {
+		return 0
+	}
+	return max(int64(system.Blocks-system.Bfree)*int64(os.Getpagesize()), int64(system.Files-system.Ffree)<<10)
+}
+
+// mountTmpfs does nothing if one is there already. A limit of 0 is none.
 func mountTmpfs(path string, mode fs.FileMode, bytes, inodes int) error {
 	if isTmpfsRoot(path) {
 		return nil

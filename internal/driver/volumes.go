@@ -11,17 +11,19 @@ import (
 	"github.com/kubemirage/kubemirage/internal/volume"
 )
 
-// A volume has room for several generations of the largest object. Each file takes at least a page, so without
-// limits an object of many small keys could take a hundred times its size from the node.
+// A change needs room for the old files and the new, so the present ones may take half of a volume. Each takes at
+// least a page, and so the inodes are enough for the files and links of both.
 const (
 	volumeBytes  = 64 << 20
-	volumeInodes = 32 << 10
+	maxFileBytes = volumeBytes / 2
+	volumeInodes = 33 << 10
 )
 
 // volumes mounts and unmounts.
 type volumes struct {
 	*followers
 	saved state
+	quota *quota
 	// busy has the paths that a call is working on. The kubelet sends a second only after it gave up on the first.
 	busy sync.Map
 }
@@ -57,7 +59,7 @@ func (v *volumes) publish(ctx context.Context, spec volumeSpec) error {
 
 // start reads the object with the Pod's own token, and only then lets the volume share a watch.
 func (v *volumes) start(ctx context.Context, spec volumeSpec, wasInUse bool) error {
-	m, err := openVolume(spec)
+	m, err := openVolume(spec, v.quota, wasInUse)
 	if err != nil {
 		return err
 	}
@@ -78,7 +80,7 @@ func (v *volumes) start(ctx context.Context, spec volumeSpec, wasInUse bool) err
 		err = v.saved.put(m.volumeSpec)
 	}
 	if err != nil {
-		m.directory.Close()
+		m.close()
 		return err
 	}
 	m.logger().Info("Mounted a volume")
@@ -110,7 +112,7 @@ func (v *volumes) resume() {
 			_ = v.saved.delete(spec.Path) // tried again by the next run
 			continue
 		}
-		m, err := openVolume(spec)
+		m, err := openVolume(spec, v.quota, true)
 		if err != nil {
 			slog.Warn("Cannot resume a volume", "path", spec.Path, "err", err)
 			continue

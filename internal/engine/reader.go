@@ -7,11 +7,13 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubemirage/kubemirage/internal/engine/store"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/mount"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
@@ -43,10 +45,16 @@ func (r *Reader) Get(ctx context.Context, kind *kinds.Kind, namespace, name stri
 			return store.Object{}, notFound
 		case failure == nil || held.resolution.pending:
 			return store.Object{}, input.ErrPending
-		case held.resolution.isUnreachable():
-			return store.Object{}, apierrors.NewServiceUnavailable(fmt.Sprintf("%s %q is not known here: %v", kind.GroupResource(), name, failure))
 		}
-		notFound.ErrStatus.Message += fmt.Sprintf(": %s %s: %s: %s", held.spec.Kind, held.spec.Name, failure.Reason, failure.Message)
+		summary := fmt.Sprintf("%s %s: %s", held.spec.Kind, held.spec.Name, failure.Reason)
+		causes := []metav1.StatusCause{{Type: mount.CauseFailing, Message: summary}}
+		if held.resolution.isUnreachable() {
+			unknown := apierrors.NewServiceUnavailable(fmt.Sprintf("%s %q is not known here: %v", kind.GroupResource(), name, failure))
+			unknown.ErrStatus.Details = &metav1.StatusDetails{Causes: causes}
+			return store.Object{}, unknown
+		}
+		notFound.ErrStatus.Message += ": " + summary + ": " + failure.Message
+		notFound.ErrStatus.Details.Causes = causes
 		return store.Object{}, notFound
 	})
 }

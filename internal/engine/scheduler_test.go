@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/kubemirage/kubemirage/internal/engine/store"
 	"github.com/kubemirage/kubemirage/internal/model/input"
 	"github.com/kubemirage/kubemirage/internal/model/kinds"
+	"github.com/kubemirage/kubemirage/internal/model/mount"
 	"github.com/kubemirage/kubemirage/internal/resolve"
 	"github.com/kubemirage/kubemirage/pkg/apis/kubemirage/v1alpha1"
 	virtual "github.com/kubemirage/kubemirage/pkg/apis/virtual/v1alpha1"
@@ -86,6 +88,8 @@ func TestAReadWaitsForNoJob(t *testing.T) {
 	require.NoError(t, err)
 	_, err = e.Reader.Get(t.Context(), kinds.ConfigMap, "team", "failing")
 	require.ErrorContains(t, err, "not found: Projection failing")
+	summary, _ := apierrors.StatusCause(err, mount.CauseFailing)
+	assert.Regexp(t, `^Projection failing: \w+$`, summary.Message, "the reason without the message")
 	_, err = e.Reader.Explain(t.Context(), kinds.ConfigMap, "team", "served")
 	require.NoError(t, err)
 	page, err := e.Reader.List(t.Context(), kinds.ConfigMap, store.ListOptions{})

@@ -1,6 +1,7 @@
 package volume
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,4 +25,18 @@ func TestDocumentsAreSpelledAsInAVirtualConfigMap(t *testing.T) {
 
 	_, err = Files(resource(`{"app.env": ["a"]}`))
 	assert.EqualError(t, err, `key "app.env": a dotenv file must be a map`)
+}
+
+func TestAllKeysShareOneLimitAndOnlyTheChosenCount(t *testing.T) {
+	// A properties file repeats the name for each item, which makes 10 MB of this.
+	value := `{"` + strings.Repeat("n", 10_000) + `": [` + strings.Repeat("0,", 1000) + `0]}`
+	data, err := DataOf(resource(`{"a.properties": ` + value + `, "b.properties": ` + value + `, "c.env": ["bad"], "d": 1}`))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a.properties", "b.properties", "c.env", "d"}, data.Keys())
+
+	files, err := data.Files([]string{"a.properties", "d"})
+	require.NoError(t, err)
+	assert.Len(t, files, 2)
+	_, err = data.Files([]string{"a.properties", "b.properties"})
+	assert.ErrorIs(t, err, errTooLarge)
 }

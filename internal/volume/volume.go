@@ -36,7 +36,7 @@ const (
 var ErrForeign = errors.New("was not written by kubectl mirage mount, and is left alone; move it, or use another directory")
 
 // ErrKey means that a key is no name for a file.
-var ErrKey = errors.New("cannot name a file, which takes letters, digits, -, _ and . and does not begin with two dots")
+var ErrKey = errors.New("it cannot name a file, which takes letters, digits, -, _ and . and does not begin with two dots")
 
 // Directory is held by one writer at a time. Files in it that are not ours stay as they are.
 type Directory struct {
@@ -98,6 +98,11 @@ func (d *Directory) join(names ...string) string {
 // Write makes the directory hold these files, and reports whether a reader can see a change.
 // It also finishes what an interrupted Write left undone.
 func (d *Directory) Write(files map[string][]byte) (changed bool, err error) {
+	return d.WriteIf(files, func() error { return nil })
+}
+
+// WriteIf is Write, but asks admit before it takes room for a new generation.
+func (d *Directory) WriteIf(files map[string][]byte, admit func() error) (changed bool, err error) {
 	generation, err := d.generation()
 	if err != nil {
 		return false, err
@@ -107,6 +112,9 @@ func (d *Directory) Write(files map[string][]byte) (changed bool, err error) {
 		return false, err
 	}
 	if generation == "" || !d.holds(generation, files) {
+		if err := admit(); err != nil {
+			return false, err
+		}
 		replaced := generation
 		if generation, err = d.replace(files); err != nil {
 			return false, err
@@ -142,7 +150,7 @@ func (d *Directory) unlinked(files map[string][]byte) ([]string, error) {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if len(validation.IsConfigMapKey(name)) > 0 || !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("the key %q %w", name, ErrKey)
+			return nil, &KeyError{name, ErrKey}
 		}
 		switch _, err := os.Lstat(d.join(name)); {
 		case errors.Is(err, fs.ErrNotExist):

@@ -162,6 +162,45 @@ func TestADeniedPodGetsNoMoreUpdates(t *testing.T) {
 	assert.Equal(t, []string{"VolumeDenied"}, team.warnings())
 }
 
+// Each key takes a page of 4 KiB, so eight volumes of 8,000 leave 6 MiB of a namespace's 256.
+func TestANamespacesVolumesHaveALimitOfMemory(t *testing.T) {
+	keys := func(count int) string {
+		var text strings.Builder
+		for i := range count {
+			fmt.Fprintf(&text, "k%d: x, ", i)
+		}
+		return "{" + text.String() + "k: many}"
+	}
+	team := newTenant(harness.Alone(t).Test, `{k: one}`)
+	team.define("app", fromBase)
+	for name, count := range map[string]int{"large": 8000, "huge": 8200} {
+		team.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: "${team}", name: ` + name + `}, data: ` + keys(count) + `}`)
+		team.define(name, `{sources: [{name: `+name+`}], mount: {serviceAccounts: [default]}}`)
+	}
+	team.CreatePod(team.namespace, "huge", mounts(`config: {name: huge}`)).AwaitEvent("FailedMount", "more than 32 MiB")
+
+	var volumes []string
+	for i := range 8 {
+		volumes = append(volumes, fmt.Sprintf("v%d: {name: large}", i))
+	}
+	small := team.RunPod(team.namespace, "small", mounts(`config: {name: app}`))
+	large := team.RunPod(team.namespace, "large", mounts(volumes...))
+
+	// The next driver must count what it finds.
+	team.Kubectl("rollout", "restart", "daemonset", mount.DaemonSetName, "-n", driverNamespace)
+	team.Kubectl("rollout", "status", "daemonset", mount.DaemonSetName, "-n", driverNamespace, "--timeout", harness.Patience.String())
+	const limit = "more than their limit of 256 MiB"
+	team.setBase(keys(2000))
+	small.AwaitEvent("VolumeStale", limit)
+	assert.Equal(t, "one", small.Exec("cat", "/config/k"))
+	late := team.CreatePod(team.namespace, "late", mounts(`config: {name: app}`))
+	late.AwaitEvent("FailedMount", limit)
+
+	team.Kubectl("delete", "pod", large.Name, "-n", team.namespace, "--timeout", harness.Patience.String())
+	small.AwaitFile("/config/k", "many")
+	late.AwaitReady()
+}
+
 func TestTheDriverMayReadNothing(t *testing.T) {
 	h := harness.New(t)
 	rights := func(account string) []string {
@@ -189,9 +228,25 @@ func TestNoTokenOrDataReachesALogOrTheDisk(t *testing.T) {
 	team.define("app", `{sources: [{kind: Secret, name: base}], mount: {serviceAccounts: [default]}}`)
 	const noToken = "automountServiceAccountToken: false\n"
 	pod := team.RunPod(team.namespace, "web", noToken+mounts(`config: {kind: VirtualSecret, name: app}`))
-	team.CreatePod(team.namespace, "misspelt", noToken+mounts(`config: {nmae: app}`)).AwaitEvent("FailedMount", "nmae")
+	team.CreatePod(team.namespace, "misspelt", noToken+mounts(`config: {naem: app}`)).AwaitEvent("FailedMount", "naem")
 	team.define("app", `{sources: [{kind: Secret, name: base}]}`)
 	pod.AwaitEvent("VolumeDenied", "")
+
+	// A failing definition's message may quote input that is not secret. That is for those who may read the definition.
+	quoted := "quoted-" + team.ID
+	team.Kubectl("create", "configmap", "plain", "-n", team.namespace, "--from-literal=k="+quoted)
+	const plain = `sources: [{name: plain}], mount: {serviceAccounts: [default]}`
+	team.define("failing", `{`+plain+`}`)
+	stale := team.RunPod(team.namespace, "stale", noToken+mounts(`config: {name: failing}`))
+	team.define("failing", `{`+plain+`, expressions: [{into: /v, expression: "data[data.k]"}]}`)
+	const advice = "kubectl mirage explain VirtualConfigMap/failing -n ${team}"
+	stale.AwaitEvent("VolumeStale", advice)
+	team.CreatePod(team.namespace, "waiting", noToken+mounts(`config: {name: failing}`)).AwaitEvent("FailedMount", advice)
+	team.Eventually(func(t *assert.CollectT) {
+		assert.Contains(t, team.Kubectl("get", "projection/failing", "-n", team.namespace, "-o", "jsonpath={.status}"), quoted)
+	})
+	assert.NotContains(t, team.Kubectl("get", "events", "-n", team.namespace, "--field-selector=involvedObject.kind=Pod", "-o", "yaml"), quoted)
+
 	uid := string(pod.AwaitReady().UID)
 
 	// Every token of a service account begins with this header.
@@ -212,7 +267,9 @@ func TestNoTokenOrDataReachesALogOrTheDisk(t *testing.T) {
 
 	logs := team.Kubectl("logs", driverPod(team.Test).Name, "-n", driverNamespace)
 	require.Contains(t, logs, team.namespace+"/web")
-	logs += team.Log("kubelet") + team.Kubectl("get", "events", "-n", team.namespace, "-o", "yaml") + team.Kubectl("logs", "-n", "kubemirage-system", "-l", "app.kubernetes.io/name=kubemirage", "--tail=-1")
+	logs += team.Log("kubelet")
+	assert.False(t, strings.Contains(logs, quoted), "a definition's message is in a log of the node")
+	logs += team.Kubectl("get", "events", "-n", team.namespace, "-o", "yaml") + team.Kubectl("logs", "-n", "kubemirage-system", "-l", "app.kubernetes.io/name=kubemirage", "--tail=-1")
 	for i := 1; i < len(patterns); i += 2 {
 		assert.False(t, strings.Contains(logs, patterns[i]), "%s is in a log or an event", patterns[i])
 	}

@@ -42,6 +42,9 @@ spec:
         args:
         - --node-name=$(NODE_NAME)
         - --kubelet-dir={{ $kubelet }}
+        {{- range .Values.csi.extraArgs }}
+        - {{ quote . }}
+        {{- end }}
         env:
         - name: NODE_NAME
           valueFrom:

@@ -97,18 +97,26 @@ func parseMode(text string) (fs.FileMode, error) {
 	return fs.FileMode(mode), nil
 }
 
-// Select returns those of an object's files that the volume holds. Unless the volume is optional,
+// Select returns those of an object's keys that the volume holds. Unless the volume is optional,
 // a key that is named in full must be there.
-func (a Attributes) Select(files map[string][]byte) (map[string][]byte, error) {
+func (a Attributes) Select(keys []string) ([]string, error) {
 	if len(a.Keys) == 0 {
-		return files, nil
+		return keys, nil
 	}
 	for _, key := range a.Keys {
-		if _, found := files[key]; !found && !a.Optional && !strings.ContainsAny(key, "*?") {
+		if !a.Optional && !strings.ContainsAny(key, "*?") && !slices.Contains(keys, key) {
 			return nil, fmt.Errorf(`%s has no key %q: add it to a source, take it out of the volume's keys, or set optional: "true"`, a.Object, key)
 		}
 	}
-	selected := maps.Clone(files)
-	maps.DeleteFunc(selected, func(key string, _ []byte) bool { return !glob.MatchAny(a.Keys, key) })
+	var selected []string
+	var meter glob.Meter
+	for _, key := range keys {
+		if meter.MatchAny(a.Keys, key) {
+			selected = append(selected, key)
+		}
+		if meter.Exhausted() {
+			return nil, fmt.Errorf("matching the volume's keys against those of %s takes too long: use fewer or shorter globs", a.Object)
+		}
+	}
 	return selected, nil
 }

@@ -26,6 +26,9 @@ const (
 	// CauseDenied marks the server's own refusal of a mount. A 403 without it can come from a
 	// kube-apiserver that is still loading its roles.
 	CauseDenied metav1.CauseType = "MountDenied"
+	// CauseFailing names the definition that keeps an object from being served, and its reason. Unlike the
+	// answer's own message, this one never quotes a source.
+	CauseFailing metav1.CauseType = "DefinitionFailing"
 )
 
 // Object names a virtual object in a Pod's namespace.

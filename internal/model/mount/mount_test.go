@@ -1,7 +1,6 @@
 package mount
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -49,7 +48,7 @@ func TestEveryBuiltInKindCanBeMounted(t *testing.T) {
 
 func TestABadAttributeIsNamed(t *testing.T) {
 	for _, c := range [][3]string{
-		{"nmae", "app", `unknown attribute "nmae"`},
+		{"naem", "app", `unknown attribute "naem"`},
 		{"namespace", "other", `unknown attribute "namespace"`},
 		{"name", "", "name is required"},
 		{"name", "other/app", `name "other/app"`},
@@ -75,16 +74,24 @@ func TestABadAttributeIsNamed(t *testing.T) {
 }
 
 func TestSelect(t *testing.T) {
-	files := map[string][]byte{"a": nil, "b.pem": nil, "c.pem": nil}
+	keys := []string{"a", "b.pem", "c.pem"}
 	selected := func(a Attributes) []string {
-		got, err := a.Select(files)
+		got, err := a.Select(keys)
 		require.NoError(t, err)
-		return slices.Sorted(maps.Keys(got))
+		return got
 	}
 	assert.Equal(t, []string{"b.pem", "c.pem"}, selected(Attributes{Keys: []string{"*.pem", "*.key"}}))
 	assert.Equal(t, []string{"a"}, selected(Attributes{Keys: []string{"a", "z"}, Optional: true}))
 	assert.Equal(t, []string{"a", "b.pem", "c.pem"}, selected(Attributes{}))
 
-	_, err := Attributes{Keys: []string{"a", "z"}}.Select(files)
+	_, err := Attributes{Keys: []string{"a", "z"}}.Select(keys)
 	assert.ErrorContains(t, err, `no key "z"`)
+}
+
+func TestSelectHasABudget(t *testing.T) {
+	keys := slices.Repeat([]string{strings.Repeat("a", 250)}, 4000)
+	_, err := Attributes{Keys: slices.Repeat([]string{"*.pem"}, maxKeys)}.Select(keys)
+	require.NoError(t, err)
+	_, err = Attributes{Keys: slices.Repeat([]string{"*" + strings.Repeat("a", 125) + "b"}, maxKeys)}.Select(keys)
+	assert.ErrorContains(t, err, "use fewer or shorter globs")
 }
