@@ -29,9 +29,7 @@ func (r *Result) measure() int {
 	for _, piece := range slices.Concat(r.metadataJSON, r.contentJSON) {
 		bytes += int(unsafe.Sizeof(piece)) + document.TextMemory(piece)
 	}
-	for _, source := range r.status.Sources {
-		bytes += int(unsafe.Sizeof(source))
-	}
+	bytes += len(r.status.Sources) * int(unsafe.Sizeof(r.status.Sources[0]))
 	for _, account := range r.MountAccounts {
 		bytes += int(unsafe.Sizeof(account)) + len(account)
 	}

@@ -84,7 +84,8 @@ func (l *layout) setCustom(ctx context.Context) (err error) {
 	}
 	wideDefinition := definitionColumn
 	wideDefinition.Priority = 1
-	l.headers = append(empty.ColumnDefinitions, wideDefinition)
+	l.headers = empty.ColumnDefinitions
+	l.headers = append(l.headers, wideDefinition)
 	return nil
 }
 

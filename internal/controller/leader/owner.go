@@ -2,13 +2,13 @@ package leader
 
 import (
 	"context"
+	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/kubernetes"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/util/retry"
@@ -35,8 +35,7 @@ func (l *ownedLeases) findOwner(ctx context.Context, client kubernetes.Interface
 		return err
 	}
 	user := review.Status.UserInfo
-	home, name, err := serviceaccount.SplitUsername(user.Username)
-	if isAccount := err == nil; isAccount && home == namespace && user.UID != "" {
+	if name, isAccount := strings.CutPrefix(user.Username, "system:serviceaccount:"+namespace+":"); isAccount && user.UID != "" {
 		l.owners = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: name, UID: types.UID(user.UID)}}
 	}
 	return nil

@@ -17,6 +17,16 @@ func MountOf(object mount.Object) Reference {
 	return Reference{kind, name}
 }
 
+// maxMatchSteps keeps one workload from holding up the informer of all. Beyond it, every subPath counts as used.
+const maxMatchSteps = 10_000
+
+func totalLength(texts []string) (length int) {
+	for _, text := range texts {
+		length += len(text)
+	}
+	return length
+}
+
 // addMount passes over a volume that the driver would refuse.
 func (r references) addMount(volume *corev1.CSIVolumeSource, subPaths []string) {
 	if volume.Driver != mount.DriverName {
@@ -29,7 +39,7 @@ func (r references) addMount(volume *corev1.CSIVolumeSource, subPaths []string) 
 	usage := mounted(nil, subPaths)
 	if len(attributes.Keys) > 0 && usage.All {
 		usage = Usage{Keys: attributes.Keys}
-	} else if len(attributes.Keys) > 0 {
+	} else if len(attributes.Keys) > 0 && totalLength(attributes.Keys)*totalLength(usage.Keys) <= maxMatchSteps {
 		usage.Keys = slices.DeleteFunc(slices.Clone(usage.Keys), func(key string) bool { return !glob.MatchAny(attributes.Keys, key) })
 	}
 	reference := MountOf(attributes.Object)

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +13,7 @@ import (
 func TestWhatAPodMounts(t *testing.T) {
 	type usages = map[Reference]Usage
 	app := Reference{"VirtualConfigMap", "app"}
+	long := strings.Repeat("a", maxMatchSteps)
 	for _, c := range []struct {
 		attributes, subPath string
 		want                usages
@@ -24,7 +26,8 @@ func TestWhatAPodMounts(t *testing.T) {
 		{`{name: app}`, "a", usages{app: {Keys: []string{"a"}, Required: true}}},
 		{`{name: app, keys: "*.pem"}`, "ca.pem", usages{app: {Keys: []string{"ca.pem"}, Required: true}}},
 		{`{name: app, keys: "*.pem"}`, "a", usages{app: {Required: true}}},
-		{`{nmae: app}`, "", usages{}},
+		{`{name: app, keys: "*.pem"}`, long, usages{app: {Keys: []string{long}, Required: true}}},
+		{`{naem: app}`, "", usages{}},
 		{`{kind: Secret, name: app}`, "", usages{}},
 	} {
 		var pod corev1.PodSpec

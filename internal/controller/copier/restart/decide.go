@@ -183,9 +183,30 @@ func parseLabel(label string) (digest string, deleted time.Time) {
 	return digest, deleted
 }
 
+// maxGlobSteps bounds the work for one workload. One whose globs take more counts as using every key.
+const maxGlobSteps = 1_000_000
+
 func (c Content) usedBy(usage consumer.Usage) Content {
-	used := maps.Clone(c)
-	maps.DeleteFunc(used, func(name, _ string) bool { return !usage.All && !glob.MatchAny(usage.Keys, name) })
+	if usage.All {
+		return maps.Clone(c)
+	}
+	used, meter := Content{}, &glob.Meter{}
+	for _, key := range usage.Keys {
+		if digest, exists := c[key]; exists {
+			used[key] = digest
+		}
+		if !strings.ContainsAny(key, "*?") {
+			continue
+		}
+		for name, digest := range c {
+			if meter.Match(key, name) {
+				used[name] = digest
+			}
+			if meter.Steps() > maxGlobSteps {
+				return maps.Clone(c)
+			}
+		}
+	}
 	return used
 }
 

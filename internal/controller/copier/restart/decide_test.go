@@ -199,3 +199,12 @@ func TestNamesOfStampsAndLabelsAreValidAndDistinct(t *testing.T) {
 		}
 	}
 }
+
+func TestGlobsThatTakeTooLongUseEveryKey(t *testing.T) {
+	content := Content{"a.pem": "1", "b": "2"}
+	for i := range 100 {
+		content[fmt.Sprint(strings.Repeat("a", 250), i)] = "3"
+	}
+	assert.Equal(t, Content{"a.pem": "1", "b": "2"}, content.usedBy(consumer.Usage{Keys: []string{"*.pem", "b", "absent"}}))
+	assert.Equal(t, content, content.usedBy(consumer.Usage{Keys: []string{"*" + strings.Repeat("a", 125) + "b"}}))
+}
