@@ -29,7 +29,7 @@ func (k *kindCache) find(query input.Query) ([]*input.Meta, error) {
 	if k.err != nil {
 		return nil, k.err
 	}
-	return sortMetas(appendMatches(nil, k.metas[query.Namespace], query)), nil
+	return k.metas.appendMatches(nil, query.Namespace, query), nil
 }
 
 func (k *kindCache) search(query input.Query) ([]*input.Meta, error) {
@@ -44,8 +44,8 @@ func (k *kindCache) search(query input.Query) ([]*input.Meta, error) {
 	}
 	s, known := k.searches[key]
 	if !known {
-		for _, metas := range k.metas {
-			s.found = appendMatches(s.found, metas, query)
+		for namespace := range k.metas {
+			s.found = k.metas.appendMatches(s.found, namespace, query)
 		}
 		s.query, s.found = query, sortMetas(s.found)
 		if k.searched += len(s.found); k.searched > maxSearched {
@@ -55,21 +55,6 @@ func (k *kindCache) search(query input.Query) ([]*input.Meta, error) {
 		k.searches[key] = s
 	}
 	return s.found, nil
-}
-
-func appendMatches(found []*input.Meta, metas map[string]*input.Meta, query input.Query) []*input.Meta {
-	if query.Name != "" && !query.OrAlias {
-		if meta := metas[query.Name]; meta != nil && query.Matches(meta) {
-			found = append(found, meta)
-		}
-		return found
-	}
-	for _, meta := range metas {
-		if query.Matches(meta) {
-			found = append(found, meta)
-		}
-	}
-	return found
 }
 
 func sortMetas(metas []*input.Meta) []*input.Meta {

@@ -46,7 +46,7 @@ type kindCache struct {
 	err          error
 	// forbidden says that an informer's last failure, since its last list, was for lack of rights.
 	forbidden bool
-	metas     map[string]map[string]*input.Meta
+	metas     metaIndex
 	payloads  map[cache.ObjectName]*payload
 	// searches remembers queries over all namespaces, which each target namespace repeats.
 	searches map[searchKey]search
@@ -59,7 +59,7 @@ func newKindCache(c *Cache, kind input.Kind, group *informer.Group) *kindCache {
 		kind: kind, cache: c, group: group,
 		fetches:  newFetchQueue(),
 		err:      input.ErrPending,
-		metas:    map[string]map[string]*input.Meta{},
+		metas:    metaIndex{},
 		payloads: map[cache.ObjectName]*payload{},
 		searches: map[searchKey]search{},
 	}
@@ -181,15 +181,9 @@ func (k *kindCache) set(before, meta *input.Meta, _ bool) {
 	k.mu.Lock()
 	if meta == nil {
 		k.drop(name)
-		delete(k.metas[name.Namespace], name.Name)
-		if len(k.metas[name.Namespace]) == 0 {
-			delete(k.metas, name.Namespace)
-		}
+		k.metas.remove(name.Namespace, name.Name)
 	} else {
-		if k.metas[name.Namespace] == nil {
-			k.metas[name.Namespace] = map[string]*input.Meta{}
-		}
-		k.metas[name.Namespace][name.Name] = meta
+		k.metas.put(meta)
 		if p := k.payloads[name]; p != nil && !p.isOf(meta) {
 			p.currentUntil = cmp.Or(p.currentUntil, time.Now())
 			k.fetches.Add(name)

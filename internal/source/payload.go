@@ -95,7 +95,7 @@ func (p *payload) get(meta *input.Meta) (*input.Object, error) {
 func (k *kindCache) object(namespace, name string) (*input.Object, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	meta := k.metas[namespace][name]
+	meta := k.metas.get(namespace, name)
 	if k.err != nil || meta == nil {
 		return nil, k.err
 	}
@@ -160,7 +160,7 @@ func (k *kindCache) fetchNext(ctx context.Context) bool {
 	defer k.fetches.Done(name)
 
 	k.mu.RLock()
-	p, meta := k.payloads[name], k.metas[name.Namespace][name.Name]
+	p, meta := k.payloads[name], k.metas.get(name.Namespace, name.Name)
 	due := p != nil && (p.err != nil || !p.isOf(meta))
 	k.mu.RUnlock()
 	if !due {
@@ -227,7 +227,7 @@ func (k *kindCache) record(p *payload, meta *input.Meta, began time.Time, object
 			object = nil
 		}
 		p.object, p.fetchedFor, p.arrived, p.awaitedSince = object, meta, time.Now(), time.Time{}
-		if p.currentUntil = began; p.isOf(k.metas[meta.Namespace][meta.Name]) {
+		if p.currentUntil = began; p.isOf(k.metas.get(meta.Namespace, meta.Name)) {
 			p.currentUntil = time.Time{}
 		}
 	case persistentError != nil && !sameError(p.err, persistentError):
