@@ -24,9 +24,9 @@ import (
 
 const (
 	eventsPerNamespace = 128
-	eventsPerSecond  = 5
-	eventBurst       = 25
-	eventAttempts    = 6
+	eventsPerSecond    = 5
+	eventBurst         = 25
+	eventAttempts      = 6
 )
 
 // events writes events about Pods, which is all that the driver does with its own token.

@@ -28,7 +28,7 @@ type script struct {
 	all      *followers
 	requests chan *exchange
 	notices  chan notice
-	quota *quota
+	quota    *quota
 	// isFull makes the queue of events refuse them.
 	isFull atomic.Bool
 }

@@ -162,7 +162,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`{copy: {enabled: false}, extraKinds: {copies: [resources: [a]]}}`: "extraKinds.copies gives rights",
 		`{csi: {enabled: true}, copiesOnly: true}`:                         "cannot go with copiesOnly",
 		`csi: {enabled: true, namespace: kubemirage-system}`:               "must not be the release's",
-		`csi: {extraArgs: [max-mib-per-namespace=1]}`: "/csi/extraArgs",
+		`csi: {extraArgs: [max-mib-per-namespace=1]}`:                      "/csi/extraArgs",
 		`csi: {kubeletDir: var/lib/kubelet}`:                               "/csi/kubeletDir",
 		`certificate: {secretName: a}`:                                     "needs certificate.caBundle",
 		`certificate: {caBundle: "` + authority + `"}`:                     "needs certificate.secretName",
