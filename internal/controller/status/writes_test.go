@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubemirage/kubemirage/internal/budget"
 	"github.com/kubemirage/kubemirage/internal/controller/status"
 	"github.com/kubemirage/kubemirage/internal/engine"
 	"github.com/kubemirage/kubemirage/internal/informer"
@@ -53,7 +54,7 @@ func TestAStatusIsWrittenAtMostOnceASecondAndOnlyWhenItChanges(t *testing.T) {
 			}
 			return count
 		}
-		e := engine.New(engine.Config{Sources: noSources{}, HashKey: []byte("key"), Limits: engine.Limits{Projections: 1, Bytes: 1 << 20}})
+		e := engine.New(engine.Config{Memory: budget.New(1<<30, 1<<30).Objects, Sources: noSources{}, HashKey: []byte("key"), Limits: engine.Limits{Projections: 1, Bytes: 1 << 20}})
 		e.SetKinds(nil)
 		e.SetDefinition(resolve.FromClusterProjection(definition))
 
