@@ -21,8 +21,8 @@ const smallMemory = "--memory-limit=64Mi"
 func TestTheNewestWorkBeyondTheBudgetIsRefused(t *testing.T) {
 	d := harness.Alone(t)
 	d.Restart(smallMemory)
-	t.Run("objects", func(t *testing.T) { checkObjectBudget(&harness.Disruptor{Test: d.Sub(t)}) })
 	t.Run("metadata", func(t *testing.T) { checkMetadataBudget(d.Sub(t)) })
+	t.Run("objects", func(t *testing.T) { checkObjectBudget(&harness.Disruptor{Test: d.Sub(t)}) })
 }
 
 func checkObjectBudget(d *harness.Disruptor) {
@@ -42,7 +42,7 @@ func checkObjectBudget(d *harness.Disruptor) {
 
 	// The names fall, so that a replica which lists them meets the refused ones first.
 	var served, refused []string
-	define := func(name, source string) {
+	define := func(name, source, refusal string) {
 		tenant.Apply(stored("Projection", "greedy", name, "{sources: ["+source+"]}"))
 		var ready *metav1.Condition
 		h.Eventually(func(t *assert.CollectT) {
@@ -56,16 +56,16 @@ func checkObjectBudget(d *harness.Disruptor) {
 			return
 		}
 		require.Equal(t, v1alpha1.ReasonLimitExceeded, ready.Reason)
-		require.Contains(t, ready.Message, "all namespaces together have filled its budget")
+		require.Contains(t, ready.Message, refusal)
 		refused = append(refused, name)
 	}
 	for number := 99; len(refused) < 2; number-- {
 		require.Greater(t, number, 80, "nothing is refused")
 		name := fmt.Sprint("source-", number)
 		tenant.Apply(core("ConfigMap", "greedy", name, "", "data: {small: a, large: "+large+"}"))
-		define(name, "{name: "+name+", keys: [small]}")
+		define(name, "{name: "+name+", keys: [small]}", "all namespaces together have filled its budget")
 	}
-	define("inline", "{inline: {large: "+large+"}}")
+	define("inline", "{inline: {large: "+large+"}}", "there is no room")
 	require.Len(t, refused, 3)
 	require.Greater(t, len(served), 3)
 
