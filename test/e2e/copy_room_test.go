@@ -75,6 +75,9 @@ func TestAConsumerWithoutRoomMayReferToAnything(t *testing.T) {
 	}
 	// It has no Pods or ReplicaSets, so it is the only consumer.
 	h.Apply(strings.Replace(workloadWith("team", "web", withEnvFrom(references)), "Deployment", "StatefulSet", 1))
+	// Reading that one again must not depend on its being the only one of its kind.
+	h.Namespace("other")
+	h.Apply(strings.Replace(workloadWith("other", "web", withEnvFrom("")), "Deployment", "StatefulSet", 1))
 	web := realDeployment(h, team, "web")
 	web.resource.Resource = "statefulsets"
 	realProjection(h, team, "demanded").awaitCopied(v1alpha1.ReasonLimitExceeded, "a StatefulSet refers to very many objects")

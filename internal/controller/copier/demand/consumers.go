@@ -92,7 +92,10 @@ func (c *Consumers) listWatch(kind consumer.Kind, namespace string) *cache.ListW
 
 // TypedListWatch reads one of Kubernetes' own kinds into its Go type.
 func TypedListWatch(client kubernetes.Interface, kind consumer.Kind, namespace string, selector fields.Selector) *cache.ListWatch {
-	return cache.NewListWatchFromClient(groupClient{client.CoreV1().RESTClient(), kind.GroupVersion()}, kind.Resource, namespace, selector)
+	return cache.NewFilteredListWatchFromClient(groupClient{client.CoreV1().RESTClient(), kind.GroupVersion()}, kind.Resource, namespace, func(options *metav1.ListOptions) {
+		// An informer that reads one object again has a selector of its own.
+		options.FieldSelector = cmp.Or(options.FieldSelector, selector.String())
+	})
 }
 
 // groupClient points the core group's client at any built-in group, since it decodes them all.
